@@ -34,6 +34,7 @@ func main() {
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each evpipe command; the median is shown")
 	flag.BoolVar(&b.withPeers, "peers", true, "install the peers and run them too")
 	flag.StringVar(&b.binary, "evpipe", "", "the binary to measure; by default it is built")
+	withEngine := flag.Bool("engine", false, "also time each command as a call on core/engine, from a Go program")
 	flag.Parse()
 
 	names := slices.Sorted(maps.Keys(scenarios))
@@ -51,8 +52,10 @@ func main() {
 	work = must(filepath.Abs(work))
 	b.root = filepath.Dir(output(exec.Command("go", "env", "GOMOD")))
 	if b.binary == "" {
-		b.binary = filepath.Join(work, "evpipe")
-		output(exec.Command("go", "build", "-o", b.binary, filepath.Join(b.root, "cmd", "evpipe")))
+		b.binary = b.build("cmd/evpipe", work)
+	}
+	if *withEngine {
+		b.library = b.build("bench/library", work)
 	}
 	b.binary = must(filepath.Abs(b.binary))
 
@@ -68,6 +71,13 @@ func main() {
 			check(os.RemoveAll(b.dir))
 		}
 	}
+}
+
+// build compiles one of the repository's programs into a folder.
+func (b *bench) build(program, folder string) string {
+	binary := filepath.Join(folder, filepath.Base(program))
+	output(exec.Command("go", "build", "-o", binary, filepath.Join(b.root, program)))
+	return binary
 }
 
 func check(err error) {

@@ -20,6 +20,7 @@ import (
 type bench struct {
 	root, dir string // the repository; the scenario's folder
 	binary    string
+	library   string // bench/library's binary, with -engine
 	scale     float64
 	repeats   int
 	withPeers bool
@@ -65,9 +66,14 @@ type timing struct {
 // evpipe measures a command that must exit 0.
 func (b *bench) evpipe(label string, args ...string) timing { return b.evpipeExits(0, label, args...) }
 
-// evpipeExits measures a command that must end with an exit code.
+// evpipeExits measures a command that must end with an exit code. With -engine
+// it then measures the same call from a Go program.
 func (b *bench) evpipeExits(code int, label string, args ...string) timing {
-	return b.measure("evpipe "+label, b.repeats, code, append([]string{b.binary}, args...))
+	t := b.measure("evpipe "+label, code, append([]string{b.binary}, args...))
+	if b.library != "" && exec.Command(b.library, append([]string{"knows"}, args...)...).Run() == nil {
+		b.measure("  through core/engine", code, append([]string{b.library}, args...))
+	}
+	return t
 }
 
 // peer measures a program from a Python package, which is installed on first
@@ -80,7 +86,7 @@ func (b *bench) peer(label, requirement, program string, args ...string) timing 
 	if exec.Command("unshare", "-n", "true").Run() == nil {
 		command = append([]string{"unshare", "-n"}, command...)
 	}
-	return b.measure(label, b.repeats, 0, command)
+	return b.measure(label, 0, command)
 }
 
 // install returns the bin folder of a cached virtual environment that has a requirement.
@@ -98,9 +104,9 @@ func install(requirement string) string {
 }
 
 // measure prints and returns the median run. A command that takes over five seconds runs once.
-func (b *bench) measure(label string, repeats, code int, command []string) timing {
+func (b *bench) measure(label string, code int, command []string) timing {
 	var runs []timing
-	for len(runs) == 0 || len(runs) < repeats && runs[0].wall < 5*time.Second {
+	for len(runs) == 0 || len(runs) < b.repeats && runs[0].wall < 5*time.Second {
 		var stdout, stderr bytes.Buffer
 		cmd := exec.Command(command[0], command[1:]...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, &stdout, &stderr
@@ -119,7 +125,8 @@ func (b *bench) measure(label string, repeats, code int, command []string) timin
 	for _, run := range runs {
 		t.peak = max(t.peak, run.peak)
 	}
-	fmt.Printf("  %-46s %8.3f s wall %8.3f s CPU %6d MB peak\n", label, t.wall.Seconds(), t.cpu.Seconds(), t.peak/1e6)
+	fmt.Printf("  %-46s %8.3f s wall %8.3f s CPU %5.2f cores busy %6d MB peak\n",
+		label, t.wall.Seconds(), t.cpu.Seconds(), t.cpu.Seconds()/t.wall.Seconds(), t.peak/1e6)
 	return t
 }
 

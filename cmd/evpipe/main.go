@@ -15,14 +15,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/core/engine"
 	"github.com/evpipe/evpipe/core/pipeline"
 	"github.com/evpipe/evpipe/internal/terminal"
 )
 
 func main() {
-	paceCollector()
-	engine.ServeIfChild(builtins...)
+	engine.ServeIfChild(builtin.Plugins...)
+	engine.PaceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal ends evpipe at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/internal/newplugin"
 )
 
@@ -16,7 +17,7 @@ func (a *app) pluginNewCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			options.Dir = args[0]
-			for _, plugin := range builtins {
+			for _, plugin := range builtin.Plugins {
 				options.Taken = append(options.Taken, plugin.Component().Name)
 			}
 			result, err := newplugin.Write(options)

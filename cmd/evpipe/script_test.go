@@ -14,6 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/core/engine"
 	"github.com/evpipe/evpipe/internal/testenv"
 )
@@ -25,7 +26,7 @@ var programs = map[string]func(){"evpipe": main}
 
 // TestMain makes the test binary serve as evpipe, and so as its plugins too.
 func TestMain(m *testing.M) {
-	engine.ServeIfChild(builtins...)
+	engine.ServeIfChild(builtin.Plugins...)
 	testscript.Main(m, programs)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/engine"
@@ -149,7 +150,7 @@ func TestForgeriesAreRefused(t *testing.T) {
 	p, all := forgeries(t)
 	exporters := directExporters(t)
 	p.write("out/old.txt", "old")
-	inProcess := sdktest.Engine(t, builtins...)
+	inProcess := sdktest.Engine(t, builtin.Plugins...)
 	refuse := func(t *testing.T, f forgery, e directExporter, target string) {
 		options := engine.ExportOptions{VerifyOptions: engine.VerifyOptions{Bundle: f.path}, To: e.name, Out: p.path(target), Settings: e.settings}
 		if flag, file, _ := strings.Cut(f.pins, " @"); flag == "--key" {

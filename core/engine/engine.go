@@ -10,7 +10,11 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/evpipe/evpipe/core/host"
@@ -29,6 +33,20 @@ type Engine struct {
 	Timeout time.Duration
 	// Observer, if set, hears of work as it goes on.
 	Observer Observer
+}
+
+func (e *Engine) binary() (string, error) {
+	if e.Binary == "" && !servesItself.Load() {
+		return "", errors.New("no program serves the built-in plugins: set Engine.Binary to evpipe, or call engine.ServeIfChild first in main")
+	}
+	if e.Binary == "" {
+		return os.Executable()
+	}
+	path, err := exec.LookPath(e.Binary)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
 }
 
 // An Observer is told things that belong on a terminal and in no output. Its
@@ -57,14 +75,21 @@ func (s Source) load() (*pipeline.Pipeline, error) {
 	return pipeline.Load(cmp.Or(s.Path, pipeline.DefaultFile), s.Vars)
 }
 
+// servesItself says that the running program can be started as a plugin. Any
+// other would run its main again in each child, without end.
+var servesItself atomic.Bool
+
 // ServeIfChild lets a program be its own Binary. Call it first in main: if an
-// Engine started this process, it does that job and exits.
+// Engine started this process, it does that job and exits. Package
+// cmd/evpipe/builtin has the plugins that ship in evpipe.
 func ServeIfChild(builtins ...sdk.Plugin) {
+	servesItself.Store(true)
 	if len(os.Args) != 2 {
 		return
 	}
 	switch os.Args[1] {
 	case host.ServeArgument:
+		PaceCollector()
 		sdk.Serve(builtins...)
 		os.Exit(0)
 	case host.JanitorArgument:

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,17 +60,6 @@ func (e *Engine) open(ctx context.Context, project *pipeline.Pipeline) (s *sessi
 	}
 	s.host, err = host.New(binary)
 	return s, err
-}
-
-func (e *Engine) binary() (string, error) {
-	if e.Binary == "" {
-		return os.Executable()
-	}
-	path, err := exec.LookPath(e.Binary)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(path)
 }
 
 func (s *session) close() {

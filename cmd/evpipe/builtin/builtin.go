@@ -1,4 +1,6 @@
-package main
+// Package builtin lists the plugins that ship in evpipe. With it, a Go program
+// that calls package engine needs no evpipe binary beside it.
+package builtin
 
 import (
 	"github.com/evpipe/evpipe/core/sdk"
@@ -49,8 +51,8 @@ import (
 	"github.com/evpipe/evpipe/plugins/importers/witnessbox"
 )
 
-// builtins is the one list of the plugins that ship in the binary.
-var builtins = []sdk.Plugin{
+// Plugins is the one list of them, for engine.ServeIfChild.
+var Plugins = []sdk.Plugin{
 	bundle.Plugin,
 	commandchecker.Plugin,
 	commandexporter.Plugin,

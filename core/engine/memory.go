@@ -1,4 +1,4 @@
-package main
+package engine
 
 import (
 	"runtime"
@@ -6,13 +6,14 @@ import (
 	"runtime/metrics"
 )
 
-// paceCollector suits the collector to evpipe's heaps, which are small with
+// PaceCollector suits the collector to evpipe's heaps, which are small with
 // evidence streaming through them, or large columns that hold no pointer. By
 // default it would sweep the first every few milliseconds, and let the second
 // double. A collection costs what it must scan, so that sets the room for garbage.
 //
-// It runs again after each collection. Short work ends before the first.
-func paceCollector() {
+// It runs again after each collection. Short work ends before the first. It
+// affects the whole process, so only plugin processes get it unasked.
+func PaceCollector() {
 	const (
 		leastRoom                 = 20 << 20
 		leastPercent, mostPercent = 5, 800 // at the most, the first collection comes at 32 MB
