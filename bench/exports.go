@@ -8,7 +8,7 @@ import (
 func init() {
 	register("exports", "1M events and 2M scores through each exporter", func(b *bench) {
 		writeEvents(b, b.size(25_000))
-		writeScores(b, "scores.csv", "case,metric,value\n", "case-%07d,%s,%s\n", b.size(500_000))
+		longTable("scores.csv", longHead, longCSV).write(b, 1)
 		b.text("scores.hcl", scoresPipeline("scores.csv"))
 		for _, input := range []string{"events", "scores"} {
 			b.evpipe("run, "+input, "run", "-f", input+".hcl", "--out", input+".evp")

@@ -11,16 +11,10 @@ import (
 const tableBytes = 200_000_000
 
 func init() {
-	register("shapes", "2M scores in other shapes: 200 metrics wide, unsorted with full precision, repeats of many systems", func(b *bench) {
-		random := rand.New(rand.NewPCG(3, 4))
-		for _, shape := range []struct {
-			file string
-			fill func(*bufio.Writer, *rand.Rand, int)
-		}{{"wide.csv", writeWide}, {"unsorted.csv", writeUnsorted}, {"systems.csv", writeSystems}} {
-			size := b.write(shape.file, func(w *bufio.Writer) { shape.fill(w, random, b.size(2_000_000)) })
-			b.text("pipeline.hcl", scoresPipeline(shape.file))
-			rate("run", size, b.evpipe("run, "+shape.file, "run", "--out", "scores.evp"))
-		}
+	register("scores-systems", "2M scores of 20 systems, interleaved, with five attempts at each case", func(b *bench) {
+		size := b.write("systems.csv", func(w *bufio.Writer) { writeSystems(w, rand.New(rand.NewPCG(3, 4)), b.size(manyScores)) })
+		b.text("pipeline.hcl", scoresPipeline("systems.csv"))
+		rate("run", size, b.evpipe("run", "run", "--out", "scores.evp"))
 	})
 	register("tables", "Ragas, MLflow and Langfuse files of 200 MB", func(b *bench) {
 		random := rand.New(rand.NewPCG(5, 6))
@@ -30,32 +24,6 @@ func init() {
 			rate("run", size, b.evpipe("run, "+t.file, "run", "--out", "table.evp"))
 		}
 	})
-}
-
-func gradeOf(random *rand.Rand) float64 { return 1 - random.Float64()*random.Float64() }
-
-func writeWide(w *bufio.Writer, random *rand.Rand, scores int) {
-	const metrics = 200
-	fmt.Fprint(w, "id,faithfulness")
-	for i := range metrics - 1 {
-		fmt.Fprintf(w, ",check_%d", i)
-	}
-	for row := range scores / metrics {
-		fmt.Fprintf(w, "\ncase-%d", row)
-		for range metrics {
-			fmt.Fprintf(w, ",%.4f", gradeOf(random))
-		}
-	}
-}
-
-func writeUnsorted(w *bufio.Writer, random *rand.Rand, scores int) {
-	const prime = 1_299_709 // steps of it visit every row once
-	metrics := []string{"faithfulness", "relevance", "recall", "precision"}
-	fmt.Fprintln(w, "case,metric,value")
-	for i := range scores {
-		row := i * prime % scores
-		fmt.Fprintf(w, "%08x,%s,%v\n", uint32(row/len(metrics))*2654435761, metrics[row%len(metrics)], gradeOf(random))
-	}
 }
 
 func writeSystems(w *bufio.Writer, random *rand.Rand, scores int) {

@@ -1,0 +1,166 @@
+// Package numbering gives millions of distinct strings consecutive numbers, in
+// memory that does not depend on their length.
+package numbering
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/dchest/siphash"
+)
+
+// A fingerprint is 96 bits of a string's SipHash, under a key that each process
+// draws anew. So nobody can choose strings that collide, and among 20 million
+// some two do by chance with a probability below 1e-14.
+type fingerprint [3]uint32
+
+var key = sync.OnceValues(func() (uint64, uint64) {
+	var random [16]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	return binary.LittleEndian.Uint64(random[:8]), binary.LittleEndian.Uint64(random[8:])
+})
+
+// An Index numbers distinct strings from 0, in order of first appearance, at
+// about 17 bytes each. The zero value is empty.
+type Index struct {
+	prints []fingerprint // by number
+
+	// slots is an open-addressed table, which is not needed while the strings
+	// come in rising order. A slot holds a number plus one under numberMask,
+	// and bits of the fingerprint above it that spare most comparisons.
+	slots      []uint32
+	numberMask uint32
+	top        string // the newest string, until there are slots
+
+	start   uint32 // the first number of the last Append
+	end     uint32 // and its last
+	batch   []fingerprint
+	likely  []uint32
+	touched uint32 // keeps the reads of touch from being compiled away
+}
+
+// Len counts the distinct strings.
+func (x *Index) Len() int { return len(x.prints) }
+
+// Reserve makes room for n strings in all.
+func (x *Index) Reserve(n int) { x.prints = slices.Grow(x.prints, max(0, n-x.Len())) }
+
+// Append appends the number of each string to a column of numbers. It passes
+// each new string to added, unless that is nil, and keeps none itself.
+func (x *Index) Append(column []uint32, names []string, added func(string)) []uint32 {
+	if len(names) == 0 {
+		return column
+	}
+	x.hash(names)
+	last, searching := x.end, false
+	if len(column) > 0 {
+		last = column[len(column)-1]
+	}
+	for i, wanted := range x.batch {
+		n := uint32(x.Len())
+		// Repeats of a case come together, and later metrics follow the order of the first.
+		switch {
+		case searching:
+			last = x.find(wanted)
+		case last+1 < n && x.prints[last+1] == wanted:
+			last++
+		case last < n && x.prints[last] == wanted:
+		case x.slots == nil && (n == 0 || Rises(x.top, names[i])):
+			x.prints, x.top, last = append(x.prints, wanted), names[i], n
+		case n > 0 && x.prints[x.start] == wanted:
+			last = x.start
+		case n > 0 && x.prints[0] == wanted:
+			last = 0
+		default:
+			x.makeRoom(len(names) - i)
+			x.touch(x.batch[i:])
+			last, searching = x.find(wanted), true
+		}
+		if column = append(column, last); last == n && added != nil {
+			added(names[i])
+		}
+	}
+	x.top, x.start, x.end = strings.Clone(x.top), column[len(column)-len(names)], last
+	return column
+}
+
+// Rises orders strings by length first, so that both "9", "10" and "09", "10" rise.
+func Rises(a, b string) bool { return len(a) < len(b) || len(a) == len(b) && a < b }
+
+// hash sets batch to the fingerprints of some strings.
+func (x *Index) hash(names []string) {
+	k0, k1 := key()
+	x.batch = slices.Grow(x.batch[:0], len(names))[:len(names)]
+	for i, name := range names {
+		if i > 0 && name == names[i-1] {
+			x.batch[i] = x.batch[i-1]
+			continue
+		}
+		low, high := siphash.Hash128(k0, k1, unsafe.Slice(unsafe.StringData(name), len(name)))
+		x.batch[i] = fingerprint{uint32(low), uint32(low >> 32), uint32(high)}
+	}
+}
+
+// makeRoom sees to it that the table can take more strings.
+func (x *Index) makeRoom(more int) {
+	need := x.Len() + more
+	if 6*need <= 5*len(x.slots) {
+		return
+	}
+	size := 5 * cap(x.prints) / 4
+	if 6*need > 5*size {
+		size = 2 * need
+	}
+	x.slots, x.numberMask, x.top = make([]uint32, size), uint32(1<<bits.Len(uint(size))-1), ""
+	for number, known := range x.prints {
+		*x.slot(known) = known[2]&^x.numberMask | uint32(number+1)
+	}
+}
+
+// touch reads what find will. Loops that do nothing else let the cache misses overlap.
+func (x *Index) touch(batch []fingerprint) {
+	for _, wanted := range batch {
+		x.touched += x.slots[x.home(wanted)]
+	}
+	x.likely = x.likely[:0]
+	for _, wanted := range batch {
+		if held := x.slots[x.home(wanted)]; held != 0 && x.resembles(held, wanted) {
+			x.likely = append(x.likely, held&x.numberMask-1)
+		}
+	}
+	for _, number := range x.likely {
+		x.touched += x.prints[number][0]
+	}
+}
+
+func (x *Index) home(f fingerprint) int { return int(uint64(f[0]) * uint64(len(x.slots)) >> 32) }
+
+func (x *Index) resembles(held uint32, f fingerprint) bool { return (held^f[2])&^x.numberMask == 0 }
+
+// find returns the number of a fingerprint, which it adds if it is new.
+func (x *Index) find(wanted fingerprint) uint32 {
+	slot := x.slot(wanted)
+	if *slot == 0 {
+		x.prints = append(x.prints, wanted)
+		*slot = wanted[2]&^x.numberMask | uint32(x.Len())
+	}
+	return *slot&x.numberMask - 1
+}
+
+// slot returns the slot that holds a fingerprint, or the free one that should.
+func (x *Index) slot(wanted fingerprint) *uint32 {
+	for i := x.home(wanted); ; i++ {
+		if i == len(x.slots) {
+			i = 0
+		}
+		held := x.slots[i]
+		if held == 0 || x.resembles(held, wanted) && x.prints[held&x.numberMask-1] == wanted {
+			return &x.slots[i]
+		}
+	}
+}
