@@ -29,7 +29,10 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require golang.org/x/sys v0.50.0 // indirect
+require (
+	github.com/dchest/siphash v1.2.3
+	golang.org/x/sys v0.50.0 // indirect
+)
 
 require (
 	github.com/BurntSushi/toml v1.6.0

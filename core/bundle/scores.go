@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/cespare/xxhash/v2"
+	"sync"
+	"unsafe"
 
 	"github.com/evpipe/evpipe/core/canon"
+	"github.com/evpipe/evpipe/core/internal/numbering"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/ordered"
 )
@@ -25,6 +27,8 @@ type ScoreBlock struct {
 
 	Attempt, Cluster, Content []string
 	Tags                      map[string][]string
+
+	text []byte // what the strings point into
 }
 
 // At returns a column's value in a row, which is "" throughout a nil column.
@@ -38,6 +42,21 @@ func At(column []string, row int) string {
 // EachScoreBlock passes the blocks of some metrics, or with nil of all, to use.
 // They come in the importer's order, and use may keep them.
 func (r *Run) EachScoreBlock(metrics []string, use func(*ScoreBlock) error) error {
+	return r.decodeBlocks(metrics, func() *ScoreBlock { return new(ScoreBlock) }, use)
+}
+
+// ScanScoreBlocks is like [Run.EachScoreBlock], but reuses the blocks' memory:
+// use must keep no part of one, not even a string.
+func (r *Run) ScanScoreBlocks(metrics []string, use func(*ScoreBlock) error) error {
+	return r.decodeBlocks(metrics, func() *ScoreBlock { return spareBlocks.Get().(*ScoreBlock) }, func(block *ScoreBlock) error {
+		defer spareBlocks.Put(block)
+		return use(block)
+	})
+}
+
+var spareBlocks = sync.Pool{New: func() any { return new(ScoreBlock) }}
+
+func (r *Run) decodeBlocks(metrics []string, newBlock func() *ScoreBlock, use func(*ScoreBlock) error) error {
 	wanted := make(map[string]bool, len(metrics))
 	for _, name := range metrics {
 		wanted[name] = true
@@ -46,7 +65,8 @@ func (r *Run) EachScoreBlock(metrics []string, use func(*ScoreBlock) error) erro
 		err = r.eachLine(name, func(line []byte) error {
 			metric, columns, err := splitBlock(line)
 			if err == nil && (metrics == nil || wanted[metric]) {
-				block := &ScoreBlock{Metric: metric}
+				block := newBlock()
+				block.Metric = metric
 				blocks, err = append(blocks, block), block.decode(columns)
 			}
 			if err != nil {
@@ -81,20 +101,23 @@ func splitBlock(line []byte) (metric string, columns []byte, err error) {
 // decode reads `"attempt":[…],"case":[…],…,"value":[…]` in one pass. The
 // strings share one copy of the text.
 func (b *ScoreBlock) decode(columns []byte) error {
-	s := columnScanner{text: string(columns), plain: bytes.IndexByte(columns, '\\') < 0}
-	b.Attempt = s.strings(`"attempt":[`)
-	b.Case = s.strings(`"case":[`)
-	b.Cluster = s.strings(`"cluster":[`)
-	b.Content = s.strings(`"content":[`)
+	b.text = append(b.text[:0], columns...)
+	s := columnScanner{text: unsafe.String(unsafe.SliceData(b.text), len(b.text)), plain: bytes.IndexByte(columns, '\\') < 0}
+	b.Attempt = s.strings(`"attempt":[`, b.Attempt)
+	b.Case = s.strings(`"case":[`, b.Case)
+	b.Cluster = s.strings(`"cluster":[`, b.Cluster)
+	b.Content = s.strings(`"content":[`, b.Content)
+	oldTags := b.Tags
+	b.Tags = nil
 	if s.take(`"tags":{`) {
 		b.Tags = map[string][]string{}
 		for !s.bad && !s.take("},") {
-			name := s.string()
-			b.Tags[name] = s.strings(":[")
+			name := strings.Clone(s.string())
+			b.Tags[name] = s.strings(":[", oldTags[name])
 			s.bad = s.bad || b.Tags[name] == nil
 		}
 	}
-	if b.Value = s.values(); s.bad || b.Case == nil {
+	if b.Value = s.values(b.Value); s.bad || b.Case == nil {
 		return errBlock
 	}
 	return nil
@@ -137,12 +160,12 @@ func (s *columnScanner) string() string {
 	return ""
 }
 
-// strings reads the column that opening starts, or returns nil.
-func (s *columnScanner) strings(opening string) []string {
+// strings reads the column that opening starts into a buffer, or returns nil.
+func (s *columnScanner) strings(opening string, buffer []string) []string {
 	if !s.take(opening) {
 		return nil
 	}
-	column := make([]string, 0, min(cmp.Or(s.rows, cutRows), len(s.text)/3))
+	column := slices.Grow(buffer[:0], min(cmp.Or(s.rows, cutRows), len(s.text)/3))
 	for more := true; more && !s.bad && len(column) < blockRows; more = s.take(",") {
 		column = append(column, s.string())
 	}
@@ -152,15 +175,15 @@ func (s *columnScanner) strings(opening string) []string {
 	return column
 }
 
-// values reads the last column.
-func (s *columnScanner) values() []float64 {
+// values reads the last column into a buffer.
+func (s *columnScanner) values(buffer []float64) []float64 {
 	opened := s.take(`"value":[`)
 	text, closed := strings.CutSuffix(s.text, "]")
 	if !opened || !closed || strings.Count(text, ",")+1 != s.rows {
 		s.bad = true
 		return nil
 	}
-	column := make([]float64, s.rows)
+	column := slices.Grow(buffer[:0], s.rows)[:s.rows]
 	for row := range column {
 		end := 0
 		for end < len(text) && text[end] != ',' {
@@ -186,13 +209,15 @@ func (r *Run) CountCases() (int, error) {
 	if len(r.Metrics) == 0 {
 		return r.Traces, nil
 	}
-	// Hashes take a fraction of the memory. A collision could only make a run look short.
-	cases := map[uint64]struct{}{}
-	err := r.EachScoreBlock(nil, func(block *ScoreBlock) error {
-		for _, id := range block.Case {
-			cases[xxhash.Sum64String(id)] = struct{}{}
-		}
+	var ids numbering.Index
+	var numbers []uint32
+	ids.Reserve(RoomFor(slices.MaxFunc(r.Metrics, func(a, b model.Metric) int { return cmp.Compare(a.Scores, b.Scores) })))
+	err := r.ScanScoreBlocks(nil, func(block *ScoreBlock) error {
+		numbers = ids.Append(numbers[:0], block.Case, nil)
 		return nil
 	})
-	return len(cases), err
+	return ids.Len(), err
 }
+
+// RoomFor returns how many of a metric's scores to allocate for, on the word of a description that may be false.
+func RoomFor(m model.Metric) int { return min(max(m.Scores, 0), 32<<20) }

@@ -34,22 +34,32 @@ func Diff(candidate, baseline *bundle.Run, keep int) ([]MetricDiff, error) {
 	}
 	var diffs []MetricDiff
 	for _, names := range Batches(all) {
-		reader, request := new(Reader), Request{Metrics: names, Content: true}
-		ours, err := reader.Read(candidate, request)
+		batch, err := diffBatch(candidate, baseline, names, keep)
 		if err != nil {
 			return nil, err
 		}
-		theirs, err := reader.Read(baseline, request)
-		if err != nil {
+		diffs = append(diffs, batch...)
+	}
+	return diffs, nil
+}
+
+func diffBatch(candidate, baseline *bundle.Run, names []string, keep int) (diffs []MetricDiff, err error) {
+	var reader Reader
+	defer reader.Close(&err)
+	ours, err := reader.Read(candidate, Request{Metrics: names, Content: true})
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := reader.Read(baseline, Request{Metrics: names, Content: true, Last: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		diff := MetricDiff{Name: name}
+		if err := diff.fill(ours[name], theirs[name], keep); err != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			diff := MetricDiff{Name: name}
-			if err := diff.fill(ours[name], theirs[name], keep); err != nil {
-				return nil, err
-			}
-			diffs = append(diffs, diff)
-		}
+		diffs = append(diffs, diff)
 	}
 	return diffs, nil
 }

@@ -192,7 +192,7 @@ func (m *Metric) beyond(side stats.Side, threshold float64, keep int, valueOf fu
 			lead = -lead
 		}
 		if lead < 0 {
-			beyond.add(Example{ID: c.ID(), Value: value, rank: lead}, keep)
+			beyond.add(c, Example{Value: value, rank: lead}, keep)
 		}
 	}
 	return beyond
@@ -202,7 +202,7 @@ func (m *Metric) beyond(side stats.Side, threshold float64, keep int, valueOf fu
 func (m *Metric) Gaps(keep int) (gaps Examples) {
 	for c := range m.All() {
 		if slices.ContainsFunc(c.Values(), model.IsMissing) {
-			gaps.Add(c.ID(), keep)
+			gaps.Add(c, keep)
 		}
 	}
 	return gaps

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/evpipe/evpipe/core/internal/numbering"
 	"github.com/evpipe/evpipe/core/model"
 )
 
@@ -170,7 +171,7 @@ func (m *Metric) Split(tag string) ([]Slice, error) {
 		part := whole
 		part.keep(rows)
 		part.group()
-		all = append(all, Slice{m.reader.labels.at(label), &part})
+		all = append(all, Slice{m.reader.labelText[label], &part})
 	}
 	slices.SortFunc(all, func(a, b Slice) int { return cmp.Compare(a.Value, b.Value) })
 	return all, nil
@@ -187,7 +188,7 @@ type Case struct {
 func (c Case) Exists() bool { return c.m != nil }
 
 // ID returns the id of a case that exists.
-func (c Case) ID() string { return c.m.reader.ids.at(c.number()) }
+func (c Case) ID() string { return c.m.reader.idText.At(c.number()) }
 
 func (c Case) number() uint32 { return c.m.numbers[c.i] }
 
@@ -221,7 +222,7 @@ func (c Case) Attempt(i int) string {
 	if c.m.attempts == nil {
 		return ""
 	}
-	return c.m.reader.labels.at(rowsOf(c, c.m.attempts)[i])
+	return c.m.reader.labelText[rowsOf(c, c.m.attempts)[i]]
 }
 
 // A CaseError is a fault in one case. Of several, it is the one with the first id.
@@ -239,7 +240,7 @@ func (e *CaseError) Unwrap() error { return e.Err }
 func (m *Metric) FirstFault(check func(Case) error) error {
 	var first *CaseError
 	for c := range m.All() {
-		if first == nil || rises(c.ID(), first.ID) {
+		if first == nil || numbering.Rises(c.ID(), first.ID) {
 			if err := check(c); err != nil {
 				first = &CaseError{c.ID(), err}
 			}

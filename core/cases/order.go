@@ -67,6 +67,14 @@ func pick[T any](column []T, rows []uint32) []T {
 // pad lengthens a column with zeros.
 func pad[T any](column []T, rows int) []T { return append(column, make([]T, rows-len(column))...) }
 
+// reserved returns a column, or if it is nil an empty one with room for some rows.
+func reserved[T any](column []T, rows int) []T {
+	if column == nil {
+		return make([]T, 0, rows)
+	}
+	return column
+}
+
 // An Example is a case that is worth showing.
 type Example struct {
 	ID    string
@@ -85,11 +93,16 @@ type Examples struct {
 }
 
 // Add counts a case, and keeps it if it is among the few with the first ids.
-func (e *Examples) Add(id string, keep int) { e.add(Example{ID: id}, keep) }
+func (e *Examples) Add(c Case, keep int) { e.add(c, Example{}, keep) }
 
-// add counts an example, and keeps it if it is among the few of lowest rank.
-func (e *Examples) add(x Example, keep int) {
+// add counts a case, and keeps its example if it is among the few of lowest
+// rank. It looks up the id only if that could matter.
+func (e *Examples) add(c Case, x Example, keep int) {
 	e.Count++
+	if keep == 0 || len(e.First) == keep && x.rank > e.First[keep-1].rank {
+		return
+	}
+	x.ID = c.ID()
 	compare := func(a, b Example) int {
 		if a.rank != b.rank {
 			return cmp.Compare(a.rank, b.rank)
@@ -97,7 +110,7 @@ func (e *Examples) add(x Example, keep int) {
 		return cmp.Or(cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID))
 	}
 	if len(e.First) == keep {
-		if keep == 0 || compare(x, e.First[keep-1]) >= 0 {
+		if compare(x, e.First[keep-1]) >= 0 {
 			return
 		}
 		e.First = e.First[:keep-1]

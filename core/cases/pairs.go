@@ -47,11 +47,11 @@ func Pair(candidate, baseline *Metric, keep int) *Pairs {
 		next := pair{candidate: int32(c.i), baseline: int32(b.i)}
 		switch {
 		case b.i == baseline.Len() || c.i < candidate.Len() && c.number() < b.number():
-			p.Added.Add(c.ID(), keep)
+			p.Added.Add(c, keep)
 			next.baseline = -1
 			c.i++
 		case c.i == candidate.Len() || b.number() < c.number():
-			p.Dropped.Add(b.ID(), keep)
+			p.Dropped.Add(b, keep)
 			next.candidate = -1
 			b.i++
 		default:
@@ -59,7 +59,7 @@ func Pair(candidate, baseline *Metric, keep int) *Pairs {
 			if ours, theirs := c.contents(), b.contents(); len(ours) == 0 || len(theirs) == 0 {
 				p.Unchecked++
 			} else if next.differs = !slices.Equal(ours, theirs); next.differs {
-				p.Differing.Add(c.ID(), keep)
+				p.Differing.Add(c, keep)
 			}
 			c.i++
 			b.i++
@@ -193,7 +193,7 @@ func (p *Pairs) clustersOf(pairs []pair, how Method) ([]uint32, error) {
 	for i, each := range pairs {
 		a, b := at(ours, each.candidate), at(theirs, each.baseline)
 		if clusters[i] = max(a, b); !agree(a, b) {
-			conflicts.add(Example{ID: Case{p.Candidate, int(each.candidate)}.ID()}, 1)
+			conflicts.Add(Case{p.Candidate, int(each.candidate)}, 1)
 		}
 	}
 	if conflicts.Count > 0 {
@@ -227,16 +227,15 @@ func (p *Pairs) Changes(how Method, lowerIsBetter bool, keep int) (changes Chang
 		switch {
 		case !before.Scored:
 		case !now.Scored:
-			example.ID = c.ID()
-			changes.Unscored.add(example, keep)
+			changes.Unscored.add(c, example, keep)
 		case math.Abs(change) <= noise:
 			changes.Same++
 		default:
-			example.ID, example.rank = c.ID(), -math.Abs(change)
+			example.rank = -math.Abs(change)
 			if (change > 0) == lowerIsBetter {
-				changes.Worse.add(example, keep)
+				changes.Worse.add(c, example, keep)
 			} else {
-				changes.Better.add(example, keep)
+				changes.Better.add(c, example, keep)
 			}
 		}
 	}

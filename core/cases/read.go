@@ -7,16 +7,17 @@
 package cases
 
 import (
+	"cmp"
 	"hash/maphash"
 	"maps"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/internal/numbering"
 	"github.com/evpipe/evpipe/core/model"
 )
-
-// mostReserved bounds what is allocated on the word of a run's description.
-const mostReserved = 16 << 20
 
 // A Request says what to read. Values and clusters always are.
 type Request struct {
@@ -30,48 +31,63 @@ type Request struct {
 	// rest from the other metrics, as missing scores with their ids, clusters
 	// and tags. Without it they are only counted, in [Metric.Absent].
 	Fill bool
+	// Last says that the Reader will read no more, which frees most of its memory.
+	Last bool
 }
 
 // A Reader reads runs. Metrics that come from one Reader can be paired. The
-// zero value is ready; it is not safe for concurrent use.
+// zero value is ready; neither it nor its metrics are safe for concurrent use.
 type Reader struct {
-	ids    index
-	labels index // clusters, attempts and tag values; number 0 is ""
+	// Number 0 is "" among clusters and labels, which are attempts and tag values.
+	ids, clusters, labels *numbering.Index
+	idText                numbering.List
+	labelText             []string
 }
+
+// Close ends the use of the Reader's metrics. The ids of a large run wait in a
+// temporary file; if one could not be read back, Close says so in *err.
+func (r *Reader) Close(err *error) { *err = cmp.Or(r.idText.Close(), *err) }
+
+func (r *Reader) addLabel(text string) { r.labelText = append(r.labelText, strings.Clone(text)) }
 
 // contentSeed need not be fixed, since hashes of content are only tested for equality.
 var contentSeed = maphash.MakeSeed()
 
 // Read returns the requested metrics by name, from one pass over the run.
 func (r *Reader) Read(run *bundle.Run, request Request) (map[string]*Metric, error) {
-	if r.labels.len() == 0 {
-		r.labels.add("")
+	if r.labelText == nil {
+		r.ids, r.clusters, r.labels = new(numbering.Index), new(numbering.Index), new(numbering.Index)
+		r.clusters.Append(nil, []string{""}, nil)
+		r.labels.Append(nil, []string{""}, r.addLabel)
 	}
 	metrics := map[string]*Metric{}
 	most := 0
 	for _, name := range request.Metrics {
 		if described, ok := run.Metric(name); ok {
 			metrics[name] = &Metric{Metric: described, reader: r, tags: map[string][]uint32{}}
-			most = max(most, min(described.Scores, mostReserved))
+			most = max(most, bundle.RoomFor(described))
 		}
 	}
 	if len(metrics) == 0 {
 		return metrics, nil
 	}
-	err := run.EachScoreBlock(request.Metrics, func(block *bundle.ScoreBlock) error {
-		if r.ids.len() == 0 {
-			r.ids.reserve(most, block.Case)
-		}
+	reclaim(most)
+	r.ids.Reserve(most)
+	err := run.ScanScoreBlocks(request.Metrics, func(block *bundle.ScoreBlock) error {
 		if m := metrics[block.Metric]; m != nil {
-			return m.addBlock(block, request)
+			m.addBlock(block, request)
 		}
-		return nil
+		return r.idText.Err()
 	})
 	if err == nil && request.Fill && run.ExpectedCases > 0 {
 		err = r.fill(run, metrics, request)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if request.Last {
+		r.ids, r.clusters, r.labels = nil, nil, nil
+		reclaim(most)
 	}
 	for _, m := range metrics {
 		m.group()
@@ -80,22 +96,25 @@ func (r *Reader) Read(run *bundle.Run, request Request) (map[string]*Metric, err
 	return metrics, nil
 }
 
-func (m *Metric) addBlock(block *bundle.ScoreBlock, request Request) (err error) {
-	before := len(m.values)
-	if before == 0 {
-		rows := min(max(m.Scores, 0), mostReserved)
-		m.numbers, m.values = make([]uint32, 0, rows), make([]float64, 0, rows)
+// reclaim has the collector find large columns that were just dropped, so that
+// the next ones take their place. Columns hold no pointers, so it is quick.
+func reclaim(rows int) {
+	if rows >= 1<<20 {
+		runtime.GC()
 	}
-	m.values = append(m.values, block.Value...)
-	m.numbers, err = m.reader.ids.appendNumbers(m.numbers, block.Case)
+}
+
+func (m *Metric) addBlock(block *bundle.ScoreBlock, request Request) {
+	r, before, room := m.reader, len(m.values), bundle.RoomFor(m.Metric)
+	m.values = append(reserved(m.values, room), block.Value...)
+	m.numbers = r.ids.Append(reserved(m.numbers, room), block.Case, r.idText.Add)
+	if block.Cluster != nil {
+		m.clusters = r.clusters.Append(pad(reserved(m.clusters, room), before), block.Cluster, nil)
+	}
 	label := func(column []uint32, names []string) []uint32 {
-		if names != nil && err == nil {
-			column, err = m.reader.labels.appendNumbers(pad(column, before), names)
-		}
-		return column
+		return r.labels.Append(pad(reserved(column, room), before), names, r.addLabel)
 	}
-	m.clusters = label(m.clusters, block.Cluster)
-	if request.Attempts {
+	if request.Attempts && block.Attempt != nil {
 		m.attempts = label(m.attempts, block.Attempt)
 	}
 	for name, values := range block.Tags {
@@ -106,21 +125,20 @@ func (m *Metric) addBlock(block *bundle.ScoreBlock, request Request) (err error)
 		m.tags[name] = column
 	}
 	if request.Content && block.Content != nil {
-		m.content = pad(m.content, len(m.values))
+		m.content = pad(reserved(m.content, room), len(m.values))
 		for row, digest := range block.Content {
 			if digest != "" {
 				m.content[before+row] = maphash.String(contentSeed, digest) | 1
 			}
 		}
 	}
-	return err
 }
 
 // fill gives each metric a missing score wherever another has a case that it lacks.
 func (r *Reader) fill(run *bundle.Run, metrics map[string]*Metric, request Request) error {
 	short := map[*Metric][]bool{}
 	for _, m := range metrics {
-		has, count := make([]bool, r.ids.len()), 0
+		has, count := make([]bool, r.ids.Len()), 0
 		for _, number := range m.numbers {
 			if !has[number] {
 				has[number] = true
@@ -135,10 +153,8 @@ func (r *Reader) fill(run *bundle.Run, metrics map[string]*Metric, request Reque
 		return nil
 	}
 	var numbers, lacking []uint32
-	return run.EachScoreBlock(nil, func(block *bundle.ScoreBlock) (err error) {
-		if numbers, err = r.ids.appendNumbers(numbers[:0], block.Case); err != nil {
-			return err
-		}
+	return run.ScanScoreBlocks(nil, func(block *bundle.ScoreBlock) error {
+		numbers = r.ids.Append(numbers[:0], block.Case, r.idText.Add)
 		for m, has := range short {
 			lacking = lacking[:0]
 			for row, number := range numbers {
@@ -146,14 +162,11 @@ func (r *Reader) fill(run *bundle.Run, metrics map[string]*Metric, request Reque
 					lacking = append(lacking, uint32(row))
 				}
 			}
-			if len(lacking) == 0 {
-				continue
-			}
-			if err := m.addBlock(asMissing(block, lacking), request); err != nil {
-				return err
+			if len(lacking) > 0 {
+				m.addBlock(asMissing(block, lacking), request)
 			}
 		}
-		return nil
+		return r.idText.Err()
 	})
 }
 

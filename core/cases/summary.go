@@ -33,16 +33,26 @@ type Summary struct {
 func Summarise(run *bundle.Run) ([]Summary, error) {
 	summaries := make([]Summary, 0, len(run.Metrics))
 	for _, names := range Batches(run.Metrics) {
-		metrics, err := new(Reader).Read(run, Request{Metrics: names})
+		batch, err := summariseBatch(run, names)
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			summary, err := metrics[name].Summarise()
-			if err != nil {
-				return nil, err
-			}
-			summaries = append(summaries, summary)
+		summaries = append(summaries, batch...)
+	}
+	return summaries, nil
+}
+
+func summariseBatch(run *bundle.Run, names []string) (summaries []Summary, err error) {
+	var reader Reader
+	defer reader.Close(&err)
+	metrics, err := reader.Read(run, Request{Metrics: names, Last: true})
+	if err != nil {
+		return nil, err
+	}
+	summaries = make([]Summary, len(names))
+	for i, name := range names {
+		if summaries[i], err = metrics[name].Summarise(); err != nil {
+			return nil, err
 		}
 	}
 	return summaries, nil

@@ -132,7 +132,9 @@ func describeRun(run *bundle.Run, options ShowOptions) (*RunOverview, error) {
 
 // worstCases returns the cases furthest from the best score that there could be, or else that there is.
 func worstCases(run *bundle.Run, described MetricOverview, most int) (worst []CaseOverview, err error) {
-	metrics, err := new(cases.Reader).Read(run, cases.Request{Metrics: []string{described.Name}})
+	var reader cases.Reader
+	defer reader.Close(&err)
+	metrics, err := reader.Read(run, cases.Request{Metrics: []string{described.Name}, Last: true})
 	if err != nil {
 		return nil, err
 	}

@@ -148,20 +148,8 @@ func (s *runScores) summarise(wanted []islandMetric) error {
 	}
 	tags := map[*metricRow][]string{}
 	for _, names := range cases.Batches(described) {
-		metrics, err := new(cases.Reader).Read(s.Run, cases.Request{Metrics: names})
-		if err != nil {
+		if err := s.addRows(names, wanted, tags); err != nil {
 			return err
-		}
-		for _, name := range names {
-			m, at := metrics[name], len(s.Rows.Shown)
-			row := &metricRow{Histogram: histogramOf(m)}
-			if row.Summary, err = m.Summarise(); err != nil {
-				return err
-			}
-			if at < mostSliced && (wanted[at].Decided || m.Unit == "") {
-				tags[row] = limit(m.TagNames(), mostTags).Shown
-			}
-			s.Rows.Shown = append(s.Rows.Shown, row)
 		}
 	}
 	for _, row := range s.Rows.Shown {
@@ -172,12 +160,36 @@ func (s *runScores) summarise(wanted []islandMetric) error {
 	return nil
 }
 
+// addRows summarises the next of the wanted metrics, and notes the tags to slice each by.
+func (s *runScores) addRows(names []string, wanted []islandMetric, tags map[*metricRow][]string) (err error) {
+	var reader cases.Reader
+	defer reader.Close(&err)
+	metrics, err := reader.Read(s.Run, cases.Request{Metrics: names, Last: true})
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		m, at := metrics[name], len(s.Rows.Shown)
+		row := &metricRow{Histogram: histogramOf(m)}
+		if row.Summary, err = m.Summarise(); err != nil {
+			return err
+		}
+		if at < mostSliced && (wanted[at].Decided || m.Unit == "") {
+			tags[row] = limit(m.TagNames(), mostTags).Shown
+		}
+		s.Rows.Shown = append(s.Rows.Shown, row)
+	}
+	return nil
+}
+
 // slice passes over a tag with one value, or with too many to read as a chart.
-func (row *metricRow) slice(run *bundle.Run, tags []string) error {
+func (row *metricRow) slice(run *bundle.Run, tags []string) (err error) {
 	if len(tags) == 0 {
 		return nil
 	}
-	metrics, err := new(cases.Reader).Read(run, cases.Request{Metrics: []string{row.Name}, Tags: tags})
+	var reader cases.Reader
+	defer reader.Close(&err)
+	metrics, err := reader.Read(run, cases.Request{Metrics: []string{row.Name}, Tags: tags, Last: true})
 	if err != nil {
 		return err
 	}

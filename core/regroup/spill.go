@@ -6,13 +6,13 @@ import (
 	"container/heap"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/evpipe/evpipe/core/internal/scratch"
 )
 
 // A spill is a file of batches. A batch is groups in key order, and a group is
@@ -27,32 +27,14 @@ func (s *spill) open() (err error) {
 	if s.file != nil {
 		return nil
 	}
-	if s.file, err = os.CreateTemp("", "evpipe-regroup-"); err != nil {
-		return spillError(err)
+	if s.file, err = scratch.Create(); err != nil {
+		return err
 	}
-	// An open file without a name is gone even after kill -9. Windows refuses, so close tries again.
-	_ = os.Remove(s.file.Name())
 	s.out = bufio.NewWriterSize(s.file, 256<<10)
 	return nil
 }
 
-func (s *spill) close() {
-	if s.file != nil {
-		s.file.Close()
-		_ = os.Remove(s.file.Name())
-	}
-}
-
-// spillError names no path, as it may reach a bundle.
-func spillError(err error) error {
-	if err == nil {
-		return nil
-	}
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	return fmt.Errorf("cannot use a temporary file to sort the input (%w); set TMPDIR to a folder with room for it", err)
-}
+func (s *spill) close() { scratch.Discard(s.file) }
 
 func (s *spill) writeNumber(n int) {
 	_, _ = s.out.Write(binary.AppendUvarint(s.out.AvailableBuffer(), uint64(n)))
@@ -71,11 +53,11 @@ func (s *spill) writeGroup(key string, count int) {
 
 func (s *spill) endBatch() error {
 	if err := s.out.Flush(); err != nil {
-		return spillError(err)
+		return scratch.Error(err)
 	}
 	end, err := s.file.Seek(0, io.SeekCurrent)
 	s.ends = append(s.ends, end)
-	return spillError(err)
+	return scratch.Error(err)
 }
 
 // merge reads all batches side by side.
@@ -99,7 +81,7 @@ func (s *spill) merge(visit func(key string, records iter.Seq[[]byte]) error) er
 		}
 		records(func([]byte) bool { return true }) // whatever visit left unread
 	}
-	return spillError(m.err)
+	return scratch.Error(m.err)
 }
 
 // A batch is being read; left records of the group key are still to come.

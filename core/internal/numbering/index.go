@@ -48,7 +48,12 @@ type Index struct {
 func (x *Index) Len() int { return len(x.prints) }
 
 // Reserve makes room for n strings in all.
-func (x *Index) Reserve(n int) { x.prints = slices.Grow(x.prints, max(0, n-x.Len())) }
+func (x *Index) Reserve(n int) {
+	if n > cap(x.prints) {
+		// Unlike slices.Grow, make leaves the pages untouched until they are used.
+		x.prints = append(make([]fingerprint, 0, n), x.prints...)
+	}
+}
 
 // Append appends the number of each string to a column of numbers. It passes
 // each new string to added, unless that is nil, and keeps none itself.

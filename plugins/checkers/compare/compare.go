@@ -105,7 +105,7 @@ func (s settings) rule(metric model.Metric) model.Note {
 	return betterRule.With(s.Statistic(), s.Metric, gate.Number(*s.BetterBy), direction)
 }
 
-func check(ctx context.Context, run *sdk.Run, blocks []*sdk.Block[settings]) error {
+func check(ctx context.Context, run *sdk.Run, blocks []*sdk.Block[settings]) (err error) {
 	// Each run is read once, for all the blocks.
 	requests := map[*sdk.Run]*cases.Request{}
 	want := func(from *sdk.Run, s settings) {
@@ -129,11 +129,12 @@ func check(ctx context.Context, run *sdk.Run, blocks []*sdk.Block[settings]) err
 	}
 
 	var reader cases.Reader
+	defer reader.Close(&err)
 	read := map[*sdk.Run]map[string]*cases.Metric{}
 	for _, c := range comparisons {
 		for _, from := range []*sdk.Run{run, c.baseline} {
 			if read[from] == nil {
-				var err error
+				requests[from].Last = len(read) == len(requests)-1
 				if read[from], err = reader.Read(from, *requests[from]); err != nil {
 					return err
 				}

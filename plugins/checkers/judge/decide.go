@@ -137,7 +137,7 @@ func (t *trial) mistakes(about []verdict) (findings []sdk.Finding) {
 	wrong := map[verdict]*cases.Examples{passed: {}, failed: {}}
 	for judged, labelled := range t.pairs.All() {
 		if judge, people := t.verdicts(judged, labelled); judge != unknown && judge != people && slices.Contains(about, people) {
-			wrong[judge].Add(judged.ID(), gate.Cited)
+			wrong[judge].Add(judged, gate.Cited)
 		}
 	}
 	return slices.Concat(

@@ -57,7 +57,7 @@ func check(ctx context.Context, run *sdk.Run, blocks []*sdk.Block[settings]) err
 	return nil
 }
 
-func decideBlock(run *sdk.Run, block *sdk.Block[settings]) ([]sdk.Decision, error) {
+func decideBlock(run *sdk.Run, block *sdk.Block[settings]) (decisions []sdk.Decision, err error) {
 	s := block.Settings
 	labels, problem := findLabels(run, block)
 	if problem != nil {
@@ -69,15 +69,16 @@ func decideBlock(run *sdk.Run, block *sdk.Block[settings]) ([]sdk.Decision, erro
 		peers  []*sdk.Run
 	}
 	var reader cases.Reader
+	defer reader.Close(&err)
 	var read []*cases.Metric
 	// The verdicts that the labels are on, the labels, and the verdicts to correct if those are others.
 	needs := []need{{run, s.Metric, block.Runs}, {labels, s.labelMetric(), nil}}
 	if s.otherData() {
 		needs = []need{{labels, s.Metric, nil}, needs[1], needs[0]}
 	}
-	for _, n := range needs {
+	for i, n := range needs {
 		// Only some cases are meant to have labels, so those are never filled.
-		request := cases.Request{Metrics: []string{n.metric}, Attempts: true, Content: true, Fill: n.peers != nil}
+		request := cases.Request{Metrics: []string{n.metric}, Attempts: true, Content: true, Fill: n.peers != nil, Last: i == len(needs)-1}
 		metrics, err := reader.Read(n.run, request)
 		if err != nil {
 			return nil, err
@@ -88,7 +89,6 @@ func decideBlock(run *sdk.Run, block *sdk.Block[settings]) ([]sdk.Decision, erro
 		read = append(read, metrics[n.metric])
 	}
 	t, err := newTrial(s, read[0], read[1])
-	var decisions []sdk.Decision
 	if err == nil {
 		if s.otherData() {
 			t.target = read[2]

@@ -38,15 +38,17 @@ var (
 	noBite    = sdk.Define("threshold.cannot_fail", "anything about {metric}: every score in {range} meets the rule")
 )
 
-func check(ctx context.Context, run *sdk.Run, blocks []*sdk.Block[settings]) error {
-	request := cases.Request{Content: true, Fill: true}
+func check(ctx context.Context, run *sdk.Run, blocks []*sdk.Block[settings]) (err error) {
+	request := cases.Request{Content: true, Fill: true, Last: true}
 	for _, block := range blocks {
 		s := block.Settings
 		request.Metrics = append(request.Metrics, gate.WithWidest(run, s.Metric)...)
 		request.Tags = append(request.Tags, s.By)
 		request.Attempts = request.Attempts || s.CountsAttempts()
 	}
-	metrics, err := new(cases.Reader).Read(run, request)
+	var reader cases.Reader
+	defer reader.Close(&err)
+	metrics, err := reader.Read(run, request)
 	if err != nil {
 		return err
 	}
