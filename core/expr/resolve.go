@@ -76,7 +76,11 @@ func (r *resolver) print(e hcl.Expression) piece {
 		return piece{text: operators[e.Op].symbol + r.print(e.Val).within(bindsSign), binds: bindsSign}
 	case *hclsyntax.BinaryOpExpr:
 		op := operators[e.Op]
-		left, right := r.print(e.LHS).within(op.binds), r.print(e.RHS).within(op.binds+1)
+		onLeft, onRight := op.binds, op.binds+1
+		if op.binds == bindsEquality { // few readers know that a == b < c means a == (b < c)
+			onLeft, onRight = bindsSum, bindsSum
+		}
+		left, right := r.print(e.LHS).within(onLeft), r.print(e.RHS).within(onRight)
 		return piece{text: left + " " + op.symbol + " " + right, binds: op.binds}
 	case *hclsyntax.ConditionalExpr:
 		condition, ifTrue := r.print(e.Condition).within(bindsOr), r.print(e.TrueResult).within(bindsOr)
