@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/evpipe/evpipe/core/cases"
 	"github.com/evpipe/evpipe/core/model"
@@ -146,6 +147,9 @@ func (t Test) advise(sample *cases.Sample, bound Bound) (model.Note, error) {
 	}
 	total, ok, err := sample.Units.CasesNeeded(bound.Side, bound.Threshold, t.Alpha, power)
 	if ok || err != nil {
+		if total-have <= 1 {
+			units = strings.TrimSuffix(units, "s")
+		}
 		return moreToPass.With(roundUp(max(total-have, 1)), units), err
 	}
 	total, ok, err = sample.Units.CasesNeeded(bound.opposite(), bound.Threshold, t.Alpha, power)
