@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evpipe/evpipe/core/engine"
+	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/pipeline"
 )
 
@@ -77,6 +78,9 @@ func (f *fileName) Type() string   { return "FILE" }
 func (f *fileName) Set(text string) error {
 	if *f = fileName(text); text == "" {
 		return errors.New("it needs a file's name")
+	}
+	if keys.HoldsPrivate(text) {
+		return errors.New("it needs a file's name, not the text of a key")
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/core/engine"
+	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/pipeline"
 	"github.com/evpipe/evpipe/internal/terminal"
 )
@@ -78,6 +79,7 @@ Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING, 4 not verified.`,
 		a.pluginCommand(),
 		a.versionCommand(),
 	)
+	explainUsage(root)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -85,7 +87,7 @@ Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING, 4 not verified.`,
 		if ctx.Err() != nil {
 			err = errors.New("interrupted")
 		}
-		a.fail(err)
+		a.fail(err, args)
 		if _, unsound := errors.AsType[*engine.UnsoundError](err); unsound {
 			return engine.ExitNotVerified
 		}
@@ -106,13 +108,15 @@ func (a *app) print(value any, show func()) error {
 	return encoder.Encode(value)
 }
 
-func (a *app) fail(err error) {
-	answer := map[string]any{"error": err.Error()}
+// fail reports an error. That may quote the arguments, where a CI script can have put a key's text for its file.
+func (a *app) fail(err error, args []string) {
+	message := keys.Hide(err.Error(), strings.Join(args, " "))
+	answer := map[string]any{"error": message}
 	if faults, ok := errors.AsType[*pipeline.Error](err); ok {
 		answer["problems"] = faults.Problems
 		a.err.Block("", faults.Error())
 	} else {
-		a.err.Block("", "Error: "+strings.TrimSpace(err.Error()))
+		a.err.Block("", "Error: "+strings.TrimSpace(message))
 	}
 	if !a.printed {
 		_ = a.print(answer, func() {}) // stderr already has the error that matters

@@ -159,6 +159,9 @@ func (plan *Plan) addHolder(b *Block, holders *[]model.KeyHolder) hcl.Diagnostic
 	if diags := plan.decodeDeclared(b, &holder); diags.HasErrors() {
 		return diags
 	}
+	if keys.HoldsPrivate(holder.Key) {
+		return b.Fault("key", "Invalid setting", `"key" is a private key. Give its .pub file, and replace the pair if others can read this pipeline.`)
+	}
 	key, err := keys.ParsePublic([]byte(holder.Key))
 	if err != nil && !strings.HasPrefix(holder.Key, "ssh-") && !strings.HasPrefix(holder.Key, "-----") {
 		plan.inputs, plan.pinned = append(plan.inputs, holder.Key), append(plan.pinned, holder.Key)

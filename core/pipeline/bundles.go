@@ -30,7 +30,7 @@ func (b *Block) verifyBundles(setting string, files []File, verify BundleVerifie
 
 // pinSigner puts a key's fingerprint in place of its path, so that the policy changes with the key.
 func (plan *Plan) pinSigner(b *Block, setting string, paths []string) error {
-	if len(paths) != 1 {
+	if len(paths) != 1 || keys.HoldsPrivate(paths[0]) {
 		return errors.New("it takes one public key's file")
 	}
 	b.signer, plan.inputs = absolute(plan.Dir, paths[0]), append(plan.inputs, paths[0])

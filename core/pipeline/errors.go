@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/evpipe/evpipe/core/keys"
 )
 
 // An Error is one or more faults in a pipeline. Its text shows the file, line and snippet of each.
@@ -36,7 +38,7 @@ func (p *Pipeline) Error(diags hcl.Diagnostics) error {
 	line := func(d *hcl.Diagnostic) int { return cmp.Or(d.Subject, new(hcl.Range)).Start.Line }
 	slices.SortStableFunc(diags, func(a, b *hcl.Diagnostic) int { return line(a) - line(b) })
 	for _, d := range diags {
-		problem := Problem{Summary: d.Summary, Detail: p.Redact(d.Detail), Line: line(d)}
+		problem := Problem{Summary: d.Summary, Detail: keys.Hide(p.Redact(d.Detail)), Line: line(d)}
 		if d.Subject != nil {
 			problem.File = d.Subject.Filename
 		}
@@ -47,7 +49,7 @@ func (p *Pipeline) Error(diags hcl.Diagnostics) error {
 		d.Expression, d.EvalContext = nil, nil // with these, HCL would print variables' values
 		_ = writer.WriteDiagnostic(d)          // a strings.Builder cannot fail
 	}
-	e.text = p.Redact(strings.TrimSpace(text.String()))
+	e.text = keys.Hide(p.Redact(strings.TrimSpace(text.String())), string(p.file.Bytes))
 	return e
 }
 
