@@ -11,18 +11,21 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	var options engine.RunOptions
 	cmd := &cobra.Command{
-		Use:   "run",
+		Use:   "run [FILE]",
 		Short: "Import, check, seal and export, and exit with the verdict",
+		Long: `Run a pipeline: import its evidence, decide its rules, seal both in a bundle, and
+write its exports. Each bundle is also kept in .evpipe/runs/ beside the pipeline.
+
+Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING.`,
 		Example: `  evpipe run
   evpipe run --var results=logs/new.eval --out proof.evp --sign ci.key
   evpipe run --base origin/main
   evpipe run --evidence evidence.evp --commit "$SHA" --base HEAD --sign ci.key`,
-		Args: cobra.NoArgs,
 	}
-	pipelineFlags(cmd, &options.Pipeline)
+	pipelineArgument(cmd, &options.Pipeline)
 	cmd.Flags().Var((*fileName)(&options.Out), "out", "also write the bundle to this `FILE`")
 	cmd.Flags().Var((*fileName)(&options.SignKey), "sign", "sign the bundle with the private key in this `FILE`")
-	cmd.Flags().Var((*revision)(&options.Base), "base", "fail if a protected path differs from this git revision")
+	cmd.Flags().Var((*revision)(&options.Base), "base", "fail if a protected path differs from the git revision `REV`")
 	cmd.Flags().Var((*revision)(&options.Commit), "commit", "demand that the evidence is from the commit with this full `SHA`")
 	cmd.Flags().Var((*fileName)(&options.Evidence), "evidence", "run no importer, and judge the evidence in this untrusted bundle `FILE`")
 	allowPending := allowPendingFlag(cmd)
@@ -43,8 +46,8 @@ func (a *app) verifyCommand() *cobra.Command {
 		Long: `Check that a bundle is whole, and that its verdict follows from its evidence.
 That shows consistency. To show origin, add pins: --key, --pipeline, --sources.
 
-FILE can also be "latest", the start of a stored bundle's digest, or a decision
-record, which needs --key.`,
+FILE can also be "latest", the start of a stored bundle's digest, an exported
+HTML page, or a decision record, which needs --key.`,
 		Example: `  evpipe verify proof.evp --key ci.pub --pipeline pipeline.hcl`,
 		Args:    cobra.ExactArgs(1),
 	}

@@ -13,11 +13,7 @@ func (a *app) testCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test [FILE]",
 		Short: "Run a pipeline's test blocks, which try its checkers on inline records",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 1 {
-				source.Path = args[0]
-			}
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			report, err := a.engine.Test(cmd.Context(), source)
 			if err != nil {
 				return err
@@ -28,7 +24,7 @@ func (a *app) testCommand() *cobra.Command {
 			return a.print(report, func() { a.showTests(report) })
 		},
 	}
-	pipelineFlags(cmd, &source)
+	pipelineArgument(cmd, &source)
 	return cmd
 }
 

@@ -103,7 +103,7 @@ func TestScaffoldReplacesNothing(t *testing.T) {
 	if _, err := os.Stat(p.path("pipeline.hcl")); err == nil {
 		t.Error("a refusal wrote the pipeline")
 	}
-	p.mustSay(p.shell("evpipe init --gate generic --ci gitlab --out gate.hcl"), "Wrote AGENTS.evpipe.md")
+	p.mustSay(p.shell("evpipe init --gate generic --ci gitlab -f gate.hcl"), "Wrote AGENTS.evpipe.md")
 	p.mustSay(p.shell("cat .gitlab/evpipe.yml"), "PIPELINE: gate.hcl")
 	if agents := p.shell("cat AGENTS.md"); agents != "mine" {
 		t.Errorf("AGENTS.md is now %q", agents)

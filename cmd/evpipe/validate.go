@@ -18,11 +18,7 @@ func (a *app) validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate [FILE]",
 		Short: "Check a pipeline's settings and wiring, without reading evidence",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 1 {
-				source.Path = args[0]
-			}
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			v, err := a.engine.Validate(cmd.Context(), source)
 			if err != nil {
 				return err
@@ -36,7 +32,7 @@ func (a *app) validateCommand() *cobra.Command {
 			})
 		},
 	}
-	pipelineFlags(cmd, &source)
+	pipelineArgument(cmd, &source)
 	return cmd
 }
 

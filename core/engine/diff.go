@@ -240,6 +240,9 @@ func kindOf(run *bundle.Run) string {
 	if onlyTraces(run) {
 		kind = "traces"
 	}
+	if run.System.Name != "" {
+		kind += fmt.Sprintf(" of the system %q", run.System.Name)
+	}
 	if run.Suite.Name != "" {
 		kind += fmt.Sprintf(" on the suite %q", run.Suite.Name)
 	}

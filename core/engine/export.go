@@ -56,6 +56,7 @@ func (e *Engine) Export(ctx context.Context, options ExportOptions) (*Result, er
 		return nil, errors.New("--sign would vouch for a gate decision that anyone could have made; show the bundle's origin with --key")
 	}
 	for _, job := range jobs {
+		job.demanded = options.To != "all"
 		if !job.Folder && isSource(job.Path, b) {
 			return nil, fmt.Errorf("%s is a file that the bundle was made from, so it was kept; choose another path", shortPath(job.Path))
 		}
@@ -95,7 +96,7 @@ func (s *session) planAll(options ExportOptions) (all []*exportJob, err error) {
 		return nil, errors.New("--set is for one exporter, not for --to all; export that one by itself")
 	}
 	root, err := filepath.Abs(options.Out)
-	if err = cmp.Or(err, pipeline.CheckSpelling(options.Out, true), pipeline.CheckFolder(root)); err != nil {
+	if err = cmp.Or(err, pipeline.CheckSpelling(".", options.Out, true), pipeline.CheckFolder(root)); err != nil {
 		return nil, fmt.Errorf("--out %s %w; choose another path", options.Out, err)
 	}
 	for _, member := range standardSet {
@@ -131,7 +132,7 @@ func (s *session) planExport(options ExportOptions) ([]*exportJob, error) {
 		check = pipeline.CheckFolder
 	}
 	out, err := filepath.Abs(options.Out)
-	if err = cmp.Or(err, pipeline.CheckSpelling(options.Out, folder), check(out)); err != nil {
+	if err = cmp.Or(err, pipeline.CheckSpelling(".", options.Out, folder), check(out)); err != nil {
 		return nil, fmt.Errorf("--out %s %w; choose another path", options.Out, err)
 	}
 	if folder {

@@ -24,6 +24,8 @@ type exportJob struct {
 	notary notary
 	// manifest is the path of the manifest that lists its files, or "".
 	manifest string
+	// demanded says that it is all that the command is for, so an empty folder will not do.
+	demanded bool
 
 	staged []stagedFile
 	listed []interchange.File
@@ -76,6 +78,9 @@ func (j *exportJob) run(s *session, b *bundle.Bundle, pins model.Pins) error {
 		}
 	}
 	err = j.notary.attend(plugin, proof, func(proof host.Proof) error { return plugin.Export(s.ctx, j.Type, settings, proof, j, progress) })
+	if err == nil && len(j.staged) == 0 && j.demanded {
+		return fmt.Errorf("the bundle has nothing that it writes; see `evpipe plugin docs exporter %s`", j.Type)
+	}
 	return cmp.Or(err, j.finish())
 }
 

@@ -57,7 +57,9 @@ func (s *session) importPart(plan *pipeline.Plan, p *part) error {
 		return err
 	}
 	settings, err := plan.ImporterSettings(b, s.verifyInput)
-	if err != nil {
+	if errors.Is(err, errNoBundle) {
+		return s.nameRightImporter(plan, b, err)
+	} else if err != nil {
 		return err
 	}
 	tied, err := tieOf(plan, p.block.Ties)

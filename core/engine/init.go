@@ -65,7 +65,7 @@ type draft struct {
 func (e *Engine) Init(ctx context.Context, options InitOptions) (*Scaffold, error) {
 	d := &draft{Scaffold: Scaffold{cmp.Or(options.Out, pipeline.DefaultFile), []string{}, []string{}, []string{}}}
 	if _, err := os.Lstat(d.Path); err == nil {
-		return nil, fmt.Errorf("%s already exists, and was left as it is; --out FILE writes another", d.Path)
+		return nil, fmt.Errorf("%s already exists, and was left as it is; -f FILE writes another", d.Path)
 	}
 	s, err := e.open(ctx, nil)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/cases"
 	"github.com/evpipe/evpipe/core/lazy"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -136,6 +137,9 @@ func thresholdRecipe(d *draft) error {
 			}
 			d.check(comment, "threshold", g.name("quality"), g.settings(inputs, rule)...)
 			comment = ""
+		}
+		if systems := cases.Systems(in.runs); len(groups) > 0 && len(systems) > 1 {
+			d.note("%s has the systems %s, and a rule must hold for each; set system on a checker to decide one", in.reference(), model.List(systems))
 		}
 		if len(left) > 0 {
 			d.note("no rule covers %s of %s: a rule needs a range that holds every score, and a metric that all its runs have", model.List(left), in.reference())

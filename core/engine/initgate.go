@@ -49,7 +49,7 @@ func InitGate(options InitGateOptions) (*GateScaffold, error) {
 	})
 	for _, f := range files {
 		if _, err := os.Lstat(f.Path); err == nil && f.Path == options.Pipeline {
-			return nil, fmt.Errorf("%s already exists, so nothing was written; --out FILE writes another", f.Path)
+			return nil, fmt.Errorf("%s already exists, so nothing was written; -f FILE writes another", f.Path)
 		} else if err == nil {
 			return nil, fmt.Errorf("%s already exists, so nothing was written; move it away first", f.Path)
 		}

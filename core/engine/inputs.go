@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -19,6 +20,8 @@ func (e *UnsoundError) Error() string {
 	return fmt.Sprintf("bundle %s is not verified: %s", e.Bundle, e.Problem)
 }
 
+var errNoBundle = errors.New("is not an evpipe bundle; `evpipe run --out FILE` writes one")
+
 // claimsToBeBundle goes by name too, so that a bundle that is cut short is refused and not passed over.
 func claimsToBeBundle(path string) bool {
 	return strings.EqualFold(filepath.Ext(path), ".evp") || bundle.Is(path)
@@ -35,7 +38,7 @@ func (s *session) verifyInput(f pipeline.File, keyFile string) (digest string, e
 		if f.Named && isRecord(f.Path) {
 			return "", fmt.Errorf("%s is %s", f.Name, recordRefusal)
 		} else if f.Named {
-			return "", fmt.Errorf("%s is not an evpipe bundle; `evpipe run --out FILE` writes one", f.Name)
+			return "", fmt.Errorf("%s %w", f.Name, errNoBundle)
 		}
 		return "", nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/internal/wire"
 	"github.com/evpipe/evpipe/core/keys"
+	"github.com/evpipe/evpipe/core/lazy"
 )
 
 // WritesFolder reports whether an exporter writes a folder at a path, as the user gave it from dir.
@@ -32,13 +33,19 @@ func WritesFolder(spec *host.Spec, dir, path string) bool {
 
 func namesFolder(path string) bool { return path != "" && os.IsPathSeparator(path[len(path)-1]) }
 
-// CheckSpelling refuses a path, as the user gave it, that would make another file or folder than was meant.
-func CheckSpelling(path string, folder bool) error {
+// fileEnding matches a name with an extension, which neither .cache nor v1.2 has.
+var fileEnding = lazy.Regexp(`.\.[A-Za-z][A-Za-z0-9]*$`)
+
+// CheckSpelling refuses a path, as the user gave it from dir, that would make another file or folder than was meant.
+func CheckSpelling(dir, path string, folder bool) error {
+	_, absent := os.Stat(absolute(dir, path))
 	switch {
 	case path == "-":
 		return errors.New("stands for standard output, where no export goes")
 	case !folder && namesFolder(path):
 		return errors.New("names a folder, and this export is one file")
+	case folder && absent != nil && !namesFolder(path) && fileEnding().MatchString(filepath.Base(path)):
+		return errors.New("looks like a file's name, and this export is a folder, whose path can end in a slash")
 	}
 	return nil
 }

@@ -74,7 +74,7 @@ func readSource(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, os.ErrNotExist):
-		return nil, fmt.Errorf("there is no pipeline file %s; name another, or see docs/pipeline.md to write one", path)
+		return nil, fmt.Errorf("there is no pipeline file %s; `evpipe init` writes one for your results, and -f FILE names another", path)
 	case err == nil && info.Size() > MaxFileSize:
 		return nil, fmt.Errorf("%s is larger than a pipeline's limit of %d MiB", path, MaxFileSize>>20)
 	}

@@ -133,7 +133,7 @@ func (plan *Plan) add(b *Block) hcl.Diagnostics {
 		return plan.addChecker(b, checker, slices.Concat(b.code, c.Code))
 	}
 	folder := WritesFolder(b.Spec, plan.Dir, c.Path)
-	if err := CheckSpelling(c.Path, folder); err != nil {
+	if err := CheckSpelling(plan.Dir, c.Path, folder); err != nil {
 		return b.Fault("path", "Unusable export path", "This path "+err.Error()+". Choose another.")
 	}
 	plan.Exports = append(plan.Exports, Export{b, absolute(plan.Dir, c.Path), folder})

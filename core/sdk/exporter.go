@@ -28,6 +28,8 @@ type Exporter[S any] struct {
 	ExportFolder func(ctx context.Context, proof *Proof, settings S, out *Folder) error
 	// Sidecar gives a single file a manifest too, for a format that has no room for the digest and the rest.
 	Sidecar bool
+	// Signs says that it always calls WriteEnvelope, so that evpipe asks for a key before any work.
+	Signs bool
 }
 
 // A Folder takes the files of one export.
@@ -83,7 +85,7 @@ func (p Exporter[S]) Component() server.Component {
 	describe := c.Describe
 	c.Describe = func() *wire.Component {
 		spec := describe()
-		if spec.Sidecar = p.Sidecar; p.Export == nil {
+		if spec.Sidecar, spec.Signs = p.Sidecar, p.Signs; p.Export == nil {
 			spec.Output = wire.Component_OUTPUT_FOLDER
 		} else if p.ExportFolder != nil {
 			spec.Output = wire.Component_OUTPUT_EITHER

@@ -3,7 +3,9 @@ package tabular
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -32,7 +34,7 @@ func (f Format) Exporter() sdk.Exporter[Settings] {
 	f.Doc += `
 
 A folder gets each of ` + "`scores`, `events` and `decisions`" + ` that the bundle has rows for. A single file holds one table: the one
-in ` + "`table`" + `, or else the one in the file's name, or else ` + "`" + f.First.Name + "`" + ` or the first that has rows.
+in ` + "`table`" + `, or else the one in the file's name, or else ` + "`" + f.First.Name + "`" + ` or the first that has rows, with a note that names the others.
 [Tables](../consumers/tables.md) lists the columns.`
 	return sdk.Exporter[Settings]{About: f.About, Sidecar: f.Sidecar, Export: f.file, ExportFolder: f.folder}
 }
@@ -45,7 +47,18 @@ func (f Format) file(_ context.Context, proof *sdk.Proof, s Settings, out io.Wri
 		}
 	}
 	tables := filled(proof)
-	return f.Write(out, proof, tables[max(0, slices.Index(tables, f.First))])
+	chosen := tables[max(0, slices.Index(tables, f.First))]
+	var others []string
+	for _, table := range tables {
+		if table != chosen {
+			others = append(others, table.Name)
+		}
+	}
+	if len(others) > 0 {
+		fmt.Fprintf(os.Stderr, "%s has only the %s. The bundle also has %s: a folder gets every table, and the setting \"table\" picks one.\n",
+			proof.FileName, chosen.Name, strings.Join(others, " and "))
+	}
+	return f.Write(out, proof, chosen)
 }
 
 func (f Format) folder(_ context.Context, proof *sdk.Proof, s Settings, out *sdk.Folder) error {

@@ -167,7 +167,9 @@ type Component struct {
 	RunsCode bool             `protobuf:"varint,8,opt,name=runs_code,json=runsCode,proto3" json:"runs_code,omitempty"`
 	Output   Component_Output `protobuf:"varint,20,opt,name=output,proto3,enum=evpipe.plugin.v1.Component_Output" json:"output,omitempty"`
 	// Whether a single file gets a manifest beside it, as a folder always does in it.
-	Sidecar       bool `protobuf:"varint,21,opt,name=sidecar,proto3" json:"sidecar,omitempty"`
+	Sidecar bool `protobuf:"varint,21,opt,name=sidecar,proto3" json:"sidecar,omitempty"`
+	// Whether it always asks for a signature, so that a run with no key stops before any work.
+	Signs         bool `protobuf:"varint,22,opt,name=signs,proto3" json:"signs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +270,13 @@ func (x *Component) GetOutput() Component_Output {
 func (x *Component) GetSidecar() bool {
 	if x != nil {
 		return x.Sidecar
+	}
+	return false
+}
+
+func (x *Component) GetSigns() bool {
+	if x != nil {
+		return x.Signs
 	}
 	return false
 }
@@ -1273,7 +1282,7 @@ var File_plugin_proto protoreflect.FileDescriptor
 
 const file_plugin_proto_rawDesc = "" +
 	"\n" +
-	"\fplugin.proto\x12\x10evpipe.plugin.v1\"\x80\x03\n" +
+	"\fplugin.proto\x12\x10evpipe.plugin.v1\"\x96\x03\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -1284,7 +1293,8 @@ const file_plugin_proto_rawDesc = "" +
 	"\brevision\x18\a \x01(\x05R\brevision\x12\x1b\n" +
 	"\truns_code\x18\b \x01(\bR\brunsCode\x12:\n" +
 	"\x06output\x18\x14 \x01(\x0e2\".evpipe.plugin.v1.Component.OutputR\x06output\x12\x18\n" +
-	"\asidecar\x18\x15 \x01(\bR\asidecar\"?\n" +
+	"\asidecar\x18\x15 \x01(\bR\asidecar\x12\x14\n" +
+	"\x05signs\x18\x16 \x01(\bR\x05signs\"?\n" +
 	"\x06Output\x12\x0f\n" +
 	"\vOUTPUT_FILE\x10\x00\x12\x11\n" +
 	"\rOUTPUT_FOLDER\x10\x01\x12\x11\n" +

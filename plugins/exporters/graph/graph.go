@@ -2,9 +2,11 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"path"
 	"strings"
 	"unicode"
 
@@ -14,8 +16,10 @@ import (
 )
 
 type settings struct {
-	Format string `json:"format" default:"json" oneof:"json,dot,mermaid" doc:"JSON is the whole graph; the other two are drawings of it."`
+	Format string `json:"format" oneof:"json,dot,mermaid" doc:"JSON is the whole graph; the other two are drawings of it. By default dot for a .dot or .gv file, mermaid for .mmd or .mermaid, and else json."`
 }
+
+var formatOfEnding = map[string]string{".dot": "dot", ".gv": "dot", ".mmd": "mermaid", ".mermaid": "mermaid"}
 
 // Plugin is the graph exporter.
 var Plugin = sdk.Exporter[settings]{
@@ -27,10 +31,7 @@ var Plugin = sdk.Exporter[settings]{
 In a drawing each node gives its type, basis, label and status. Nodes that need a look are filled red, and dangling edges
 are dashed. One box holds the contradictions and the notes: the verdict, the digest, the pins and what was not established.
 Mermaid renderers refuse more than 500 edges by default; use DOT for a large graph.`,
-		Example: `exporter "graph" "picture" {
-  path   = "out/graph.dot"
-  format = "dot"
-}`,
+		Example: `exporter "graph" "picture" { path = "out/graph.dot" }`,
 	},
 	Export: export,
 }
@@ -83,10 +84,11 @@ func escapeMermaid(text string) string {
 
 func export(_ context.Context, proof *sdk.Proof, s settings, out io.Writer) error {
 	g := graph.Of(proof.Bundle, proof.Pins)
-	if s.Format == "json" {
+	format := cmp.Or(s.Format, formatOfEnding[strings.ToLower(path.Ext(proof.FileName))], "json")
+	if format == "json" {
 		return g.WriteJSON(out)
 	}
-	_, err := io.WriteString(out, languages[s.Format].draw(g))
+	_, err := io.WriteString(out, languages[format].draw(g))
 	return err
 }
 

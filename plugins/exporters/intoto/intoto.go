@@ -35,6 +35,7 @@ var Plugin = sdk.Exporter[settings]{
 	},
 	Export:       exportFile,
 	ExportFolder: exportFolder,
+	Signs:        true,
 }
 
 type settings struct {

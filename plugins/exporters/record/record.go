@@ -25,6 +25,7 @@ replayed, so ` + "`verify` needs `--key` and calls it `attested`.",
 		Example: `exporter "record" "release" { path = "out/record.json" }`,
 	},
 	Export: export,
+	Signs:  true,
 }
 
 func export(_ context.Context, proof *sdk.Proof, _ struct{}, _ io.Writer) error {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/events"
@@ -30,6 +31,8 @@ type output struct {
 	name, path string
 	trace      string // its id, if that is not to come from the name
 	kind       kind
+	// later is the line at which events or scores start after other text, or 0.
+	later int
 }
 
 type kind int
@@ -50,17 +53,25 @@ func look(ctx context.Context, name, path string) (output, error) {
 	}
 	defer text.Close()
 	head, _ := io.ReadAll(io.LimitReader(text, 256<<10)) // the reader of its kind meets any error again
+	if o.kind = kindOf(head); o.kind == other {
+		o.later = 1 + slices.IndexFunc(bytes.Split(head, []byte("\n")), func(line []byte) bool {
+			return bytes.HasPrefix(line, []byte("{")) && kindOf(line) > other
+		})
+	}
+	return o, nil
+}
+
+func kindOf(head []byte) kind {
 	head = bytes.TrimSpace(head)
 	switch keys := jsonio.Keys(head); {
 	case len(head) == 0:
+		return empty
 	case keys["payload"] || keys["type"] && !keys["case"] && !keys["metric"]:
-		o.kind = eventLines
+		return eventLines
 	case isScores(scoretable.Look(head)):
-		o.kind = scoreTable
-	default:
-		o.kind = other
+		return scoreTable
 	}
-	return o, nil
+	return other
 }
 
 // isScores demands a usual column, so that a log is never taken for a table.
@@ -101,6 +112,10 @@ func (e *execution) outputs(ctx context.Context) (files []output, err error) {
 		if o.kind != empty {
 			return files, nil
 		}
+	}
+	if stdout.later > 0 {
+		return nil, fmt.Errorf("printed other text on stdout before its events or scores, which start at line %d; "+
+			"send logs to stderr, or write the evidence to the file $EVPIPE_OUT", stdout.later)
 	}
 	return nil, errNoOutput
 }
