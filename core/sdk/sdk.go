@@ -54,6 +54,9 @@ const (
 // Define declares a kind of finding or note, as model.Define describes.
 func Define(code, template string) model.Message { return model.Define(code, template) }
 
+// Missing returns the Value of a score that should exist and does not.
+func Missing() float64 { return model.Missing() }
+
 // About is what a plugin says of itself in `plugin list` and `plugin docs`.
 type About struct {
 	Name    string // the block's type: lower-case letters, digits, - and _
