@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/internal/testenv"
 )
@@ -44,7 +45,7 @@ func TestOutsidePluginsOfEachKind(t *testing.T) {
 	for _, kind := range []string{host.Importer, host.Checker, host.Exporter} {
 		buildOutside(p, kind)
 	}
-	sum, err := host.HashFile(p.path("bin/checker"))
+	sum, err := fileio.Hash(p.path("bin/checker"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,9 +7,12 @@ import (
 )
 
 // Digest returns "sha256:" and the hex SHA-256 of data.
-func Digest(data []byte) string {
+func Digest(data []byte) string { return "sha256:" + HexSum(data) }
+
+// HexSum returns the hex SHA-256 of data.
+func HexSum(data []byte) string {
 	sum := sha256.Sum256(data)
-	return "sha256:" + hex.EncodeToString(sum[:])
+	return hex.EncodeToString(sum[:])
 }
 
 // A TraceDigest hashes a trace as the c1 array of its events, one event at a

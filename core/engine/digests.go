@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/evpipe/evpipe/core/host"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/pipeline"
 )
@@ -37,7 +37,7 @@ func (e *Engine) Installation(ctx context.Context, source *Source) (*Installatio
 	if err != nil {
 		return nil, err
 	}
-	sum, err := host.HashFile(binary)
+	sum, err := fileio.Hash(binary)
 	programs, startErr := s.programs()
 	if err = cmp.Or(err, startErr); err != nil {
 		return nil, err

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/git"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/model"
@@ -189,7 +189,7 @@ func (g *gatekeeper) snapshot() map[string]string {
 	files := g.plan.RuleFiles()
 	for _, name := range g.watched {
 		path := g.repo.Path(name)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if fileio.IsRegular(path) {
 			name, _ = filepath.Rel(pipeline.RealPath(g.plan.Dir), path) // both are in one repository
 			files = append(files, pipeline.File{Name: filepath.ToSlash(name), Path: path})
 		}
@@ -197,7 +197,7 @@ func (g *gatekeeper) snapshot() map[string]string {
 	digests := map[string]string{}
 	for _, f := range files {
 		if _, done := digests[f.Name]; !done {
-			digests[f.Name], _ = host.HashFile(f.Path) // one that cannot be read has no digest, which is a change
+			digests[f.Name], _ = fileio.Hash(f.Path) // one that cannot be read has no digest, which is a change
 		}
 	}
 	return digests

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/evpipe/evpipe/core/evarness"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/model"
 )
 
@@ -110,7 +111,7 @@ func (f *evarnessFiles) addTo(d *draft, in *input) {
 
 // readSmall returns a regular file's text, or nil.
 func readSmall(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if !fileio.IsRegular(path) {
 		return nil
 	}
 	text, _ := evarness.ReadAll(os.Open(path))

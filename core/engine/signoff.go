@@ -70,7 +70,7 @@ func (e *Engine) Signoff(ctx context.Context, options SignoffOptions) (*SignedOf
 		return nil, err
 	}
 	// The name ends in a digest, so that no sign-off replaces another.
-	path := filepath.Join(s.project.SignoffFolder(), made.Approver+"-"+strings.TrimPrefix(canon.Digest([]byte(envelope.Payload)), "sha256:")[:12]+".json")
+	path := filepath.Join(s.project.SignoffFolder(), made.Approver+"-"+canon.HexSum([]byte(envelope.Payload))[:12]+".json")
 	made.File = shortPath(path)
 	return made, s.replace(path, func(out io.Writer) error { return json.NewEncoder(out).Encode(envelope) })
 }

@@ -3,12 +3,12 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/evpipe/evpipe/core/canon"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/graph"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/model"
@@ -220,8 +220,8 @@ func (p *present) sum(files *importerFiles, name string) string {
 	}
 	file := filepath.Join(folder, base)
 	return p.sums.get(file, func() string {
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
-			if sum, err := host.HashFile(file); err == nil {
+		if fileio.IsRegular(file) {
+			if sum, err := fileio.Hash(file); err == nil {
 				return sum
 			}
 		}

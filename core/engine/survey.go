@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/pipeline"
@@ -78,15 +79,10 @@ func expandHere(pattern string) ([]pipeline.File, error) {
 	case err != nil:
 		return nil, errors.New(strings.Replace(err.Error(), " (paths start at the pipeline's folder)", "", 1))
 	}
-	if i := slices.IndexFunc(files, func(f pipeline.File) bool { return !isRegular(f.Path) }); i >= 0 {
+	if i := slices.IndexFunc(files, func(f pipeline.File) bool { return !fileio.IsRegular(f.Path) }); i >= 0 {
 		return nil, fmt.Errorf("%s is not a regular file; save it to one first", files[i].Name)
 	}
 	return files, nil
-}
-
-func isRegular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 func (v *survey) add(pattern string, files []pipeline.File, matches map[string]*host.Match) {

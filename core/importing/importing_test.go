@@ -51,17 +51,15 @@ func TestStatedFigures(t *testing.T) {
 	}
 	CheckMean(run, "m", 1.0/3, mean.Value())
 	CheckMean(run, "m", model.Missing(), mean.Value())
-	CheckRoundedMean(run, "m", 0.333, mean.Value(), 3)
 	CheckCount(run, "tests", 3, mean.Count)
 	if !run.Complete() {
 		t.Fatal(run.Incomplete)
 	}
 	CheckMean(run, "m", 0.333, mean.Value())
 	CheckMean(run, "m", 0, Mean{}.Value())
-	CheckRoundedMean(run, "m", 0.334, mean.Value(), 3)
 	CheckCount(run, "tests", 4, mean.Count)
-	if len(run.Incomplete) != 4 {
-		t.Errorf("want 4 reasons, got %v", run.Incomplete)
+	if len(run.Incomplete) != 3 {
+		t.Errorf("want 3 reasons, got %v", run.Incomplete)
 	}
 }
 

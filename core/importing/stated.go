@@ -57,11 +57,6 @@ func CheckMean(run *sdk.RunWriter, metric string, stated, found float64) bool {
 	return false
 }
 
-// CheckRoundedMean is CheckMean for a producer that rounds to some decimal places.
-func CheckRoundedMean(run *sdk.RunWriter, metric string, stated, found float64, places int) bool {
-	return math.Abs(stated-found) <= 0.5*math.Pow10(-places)+1e-12 || CheckMean(run, metric, stated, found)
-}
-
 // CheckCount marks the run incomplete if the producer's count of something,
 // such as "passed tests", is not the one found, and reports whether it is.
 func CheckCount(run *sdk.RunWriter, what string, stated, found int) bool {

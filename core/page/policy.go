@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/interchange"
 	"github.com/evpipe/evpipe/core/model"
 )
 
@@ -133,11 +134,7 @@ func readable(text json.RawMessage) (lines []string) {
 		if file, _ := item.(map[string]any); len(file) == 2 && file["path"] != nil && file["sha256"] != nil {
 			line = fmt.Sprint(file["path"], " sha256:", file["sha256"])
 		} else if line == "" {
-			var out strings.Builder
-			encoder := json.NewEncoder(&out)
-			encoder.SetEscapeHTML(false)
-			_ = encoder.Encode(item) // it was read from JSON
-			line = strings.TrimSpace(out.String())
+			line = interchange.Compact(item)
 		}
 		lines = append(lines, line)
 	}

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -60,8 +60,7 @@ func (plan *Plan) RuleFiles() (files []File) {
 		// A pattern that matches nothing any more shows by its files' absence.
 		matches, _ := Expand(plan.Dir, []string{pattern})
 		files = append(files, slices.DeleteFunc(matches, func(f File) bool {
-			info, err := os.Stat(f.Path)
-			return err != nil || !info.Mode().IsRegular() // such as a pipeline that comes down a pipe
+			return !fileio.IsRegular(f.Path) // such as a pipeline that comes down a pipe
 		})...)
 	}
 	return files

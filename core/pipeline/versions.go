@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/evpipe/evpipe/core/canon"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -94,7 +95,7 @@ func (p *Pipeline) Version(kind, name string) (*Version, error) {
 	sources := make([]model.Source, len(files))
 	for i := 0; i < len(files) && err == nil; i++ {
 		sources[i].Path = files[i].Name
-		sources[i].SHA256, err = host.HashFile(files[i].Path)
+		sources[i].SHA256, err = fileio.Hash(files[i].Path)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the files of %s.%s: %w", kind, name, err)

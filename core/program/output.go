@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/internal/server"
 	"github.com/evpipe/evpipe/core/sdk"
 )
@@ -89,7 +90,7 @@ func (t *tail) take() string {
 func OpenText(ctx context.Context, path string) (io.ReadCloser, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, errors.Unwrap(err) // without its temporary path
+		return nil, fileio.WithoutPath(err)
 	}
 	text, err := server.Text(file)
 	if err != nil {

@@ -12,12 +12,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/evpipe/evpipe/core/fileio"
 )
 
 // A Program is a command and what it runs with. It starts in the pipeline's folder.
@@ -97,9 +98,7 @@ func lookPath(name, folders string) (string, error) {
 
 // notStarted leaves out the arguments and the folder, which may be private.
 func (p *Program) notStarted(err error) *Error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
+	err = fileio.WithoutPath(err)
 	if first, _, spaced := strings.Cut(p.Command[0], " "); spaced && len(p.Command) == 1 {
 		return &Error{ExitCode: -1, Problem: fmt.Sprintf(`could not be started: no shell reads the command, so give each word apart, as in [%q, …]`, filepath.Base(first))}
 	}

@@ -4,9 +4,7 @@ package recorders
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +15,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/suggest"
 )
 
@@ -72,8 +71,7 @@ func (r Recorder) SHA256() string { return digest(r.Content()) }
 
 // digest ignores the line endings that git may check a file out with.
 func digest(content []byte) string {
-	sum := sha256.Sum256(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")))
-	return hex.EncodeToString(sum[:])
+	return canon.HexSum(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")))
 }
 
 // Matches reports whether the file at path is there, and has the pinned digest.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/evpipe/evpipe/core/canon"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/interchange"
 	"github.com/evpipe/evpipe/core/jsonio"
@@ -202,7 +203,7 @@ func (t *tableReader) readCSV(f sdk.File) error {
 
 // readManifest takes the header from the file's own manifest, or from its folder's if that lists it.
 func (t *tableReader) readManifest(f sdk.File) error {
-	name := importing.Unpacked(filepath.Base(f.Path))
+	name := fileio.Unpacked(filepath.Base(f.Path))
 	for _, candidate := range []string{name + interchange.SidecarEnding, interchange.ManifestName} {
 		beside, found := importing.Beside(f, candidate)
 		if !found || t.header != nil {

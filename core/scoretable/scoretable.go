@@ -6,11 +6,11 @@ package scoretable
 import (
 	"errors"
 	"io"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/table"
@@ -214,6 +214,5 @@ func (m *Mapping) defaultSystem(f sdk.File) string {
 	if m.System != "" || len(m.Path) == 1 {
 		return m.System
 	}
-	name := strings.TrimSuffix(strings.TrimSuffix(path.Base(f.Name), ".gz"), ".zst")
-	return strings.TrimSuffix(name, path.Ext(name))
+	return fileio.Stem(f.Name)
 }

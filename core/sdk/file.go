@@ -1,8 +1,6 @@
 package sdk
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
@@ -12,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/internal/server"
 )
 
@@ -25,7 +24,7 @@ type File struct {
 	Named bool `json:"named"`
 	// Listed is true for a file whose own path is in the setting, with no glob.
 	Listed bool `json:"listed,omitempty"`
-	// Verified is the digest of the bundle that evpipe verified here. See [Import.OpenBundle].
+	// Verified is for evpipe's own use: the digest that [Import.OpenBundle] holds the file to.
 	Verified string `json:"verified,omitempty"`
 	// Entry is the place in the setting's list, from 0, of what first matched the file.
 	Entry int `json:"entry,omitempty"`
@@ -50,7 +49,7 @@ func (in *Import) Open(f File) (*Reader, error) {
 	}
 	file, err := os.Open(f.Path)
 	if err != nil {
-		return nil, withoutPath(err)
+		return nil, fileio.WithoutPath(err)
 	}
 	return &Reader{io.NewSectionReader(watchedFile{file, in.call}, 0, s.before.Size()), file}, nil
 }
@@ -82,7 +81,7 @@ func (in *Import) OpenBundle(f File) (*bundle.Bundle, error) {
 	}
 	b, err := bundle.Open(f.Path)
 	if err != nil {
-		return nil, withoutPath(err)
+		return nil, fileio.WithoutPath(err)
 	}
 	if b.Digest() != f.Verified {
 		b.Close()
@@ -104,7 +103,7 @@ func (w watchedFile) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	n, err := w.file.ReadAt(p, offset)
 	w.call.Advance(n)
-	return n, withoutPath(err)
+	return n, fileio.WithoutPath(err)
 }
 
 // A source is a file that is being hashed beside the importer's own reading.
@@ -128,15 +127,22 @@ func (in *Import) track(f File) *source {
 	s := &source{file: f}
 	in.sources[f.Path] = s
 	s.before, s.err = os.Stat(f.Path)
-	if s.err = withoutPath(s.err); s.err == nil && !s.before.Mode().IsRegular() {
+	if s.err = fileio.WithoutPath(s.err); s.err == nil && !s.before.Mode().IsRegular() {
 		s.err = errors.New("is not a regular file; save it to one first")
 	}
-	hash := sync.OnceValues(func() (string, error) { return s.hash(in.call) })
+	hash := sync.OnceValues(func() (string, error) {
+		if s.err != nil {
+			return "", s.err
+		}
+		hashers <- struct{}{}
+		defer func() { <-hashers }()
+		return fileio.HashWatched(f.Path, func() { in.call.Advance(0) })
+	})
 	go hash() //nolint:errcheck // sum collects the result
 	s.sum = sync.OnceValues(func() (string, error) {
 		sum, err := hash()
 		if err != nil {
-			return "", withoutPath(err)
+			return "", fileio.WithoutPath(err)
 		}
 		if after, err := os.Stat(f.Path); err != nil || !os.SameFile(s.before, after) ||
 			after.Size() != s.before.Size() || !after.ModTime().Equal(s.before.ModTime()) {
@@ -145,36 +151,4 @@ func (in *Import) track(f File) *source {
 		return sum, nil
 	})
 	return s
-}
-
-func (s *source) hash(call *server.Call) (string, error) {
-	if s.err != nil {
-		return "", s.err
-	}
-	hashers <- struct{}{}
-	defer func() { <-hashers }()
-	file, err := os.Open(s.file.Path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash, buf := sha256.New(), make([]byte, min(s.before.Size()+1, 256<<10))
-	for {
-		n, err := file.Read(buf)
-		hash.Write(buf[:n])
-		call.Advance(0)
-		if errors.Is(err, io.EOF) {
-			return hex.EncodeToString(hash.Sum(nil)), nil
-		} else if err != nil {
-			return "", err
-		}
-	}
-}
-
-// withoutPath drops the absolute path from an error that may reach a bundle.
-func withoutPath(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathError.Err
-	}
-	return err
 }

@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/internal/server"
 	"github.com/evpipe/evpipe/core/internal/wire"
 	"github.com/evpipe/evpipe/core/model"
@@ -97,8 +96,7 @@ func (p Importer[S]) passesOver(in *Import, f File) bool {
 	if p.Recognise(f.Path, head) != No {
 		return false
 	}
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(f.Name), ".gz"), ".zst")
-	if !slices.Contains(p.Extensions, filepath.Ext(name)) {
+	if !slices.Contains(p.Extensions, fileio.Ext(f.Name)) {
 		return true
 	}
 	in.passedOver = append(in.passedOver, f)

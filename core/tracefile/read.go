@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/events"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -40,23 +39,18 @@ type file struct {
 func newFiles(given []Input) []file {
 	stems := map[string]int{}
 	for _, f := range given {
-		stems[stem(f.Name)]++
+		stems[fileio.Stem(f.Name)]++
 	}
 	files := make([]file, len(given))
 	for i, f := range given {
-		files[i] = file{Input: f, id: []byte(stem(f.Name))}
+		files[i] = file{Input: f, id: []byte(fileio.Stem(f.Name))}
 		if f.ID != "" {
 			files[i].id = []byte(f.ID)
-		} else if len(files[i].id) == 0 || stems[stem(f.Name)] > 1 {
+		} else if len(files[i].id) == 0 || stems[fileio.Stem(f.Name)] > 1 {
 			files[i].id = []byte(f.Name)
 		}
 	}
 	return files
-}
-
-func stem(name string) string {
-	name = strings.TrimSuffix(strings.TrimSuffix(path.Base(name), ".gz"), ".zst")
-	return strings.TrimSuffix(name, path.Ext(name))
 }
 
 // An eventFunc takes an event of a trace, before its file's numbering has.

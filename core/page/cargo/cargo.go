@@ -12,6 +12,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/lazy"
 )
 
@@ -40,7 +41,7 @@ func IsMarkup(head []byte) bool { return markup().Match(head) }
 
 // IsPage reports whether a file claims to be a page, sound or not.
 func IsPage(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if !fileio.IsRegular(path) {
 		return false
 	}
 	file, err := os.Open(path)

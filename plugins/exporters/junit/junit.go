@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/interchange"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 )
@@ -135,8 +136,8 @@ func caseOf(d model.Decision) testCase {
 
 func lines[T interface{ String() string }](items []T) string {
 	var text strings.Builder
-	for _, item := range items {
-		text.WriteString(model.Visible(item.String()) + "\n")
+	for _, line := range interchange.Lines(items) {
+		text.WriteString(line + "\n")
 	}
 	return text.String()
 }

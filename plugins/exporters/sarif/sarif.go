@@ -4,8 +4,6 @@ package sarif
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"net/url"
 	"path"
@@ -13,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/interchange"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -114,10 +113,7 @@ func ruleOf(d model.Decision) object {
 	}
 }
 
-func fingerprint(id string) string {
-	sum := sha256.Sum256([]byte(id))
-	return fmt.Sprintf("%x", sum[:8])
-}
+func fingerprint(id string) string { return canon.HexSum([]byte(id))[:16] }
 
 // In SARIF's plain text, brackets make links and braces make placeholders.
 var plainText = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
@@ -131,9 +127,10 @@ func message(text string, limit int) object {
 	}
 }
 
+// cut shortens text to a limit that the mark of the cut must fit in too.
 func cut(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
+	return model.Shorten(text, limit-len("…"))
 }

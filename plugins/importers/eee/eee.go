@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -106,7 +107,7 @@ func importAll(ctx context.Context, in *sdk.Import, s settings) error {
 	return nil
 }
 
-func baseName(f sdk.File) string { return importing.Unpacked(filepath.Base(f.Path)) }
+func baseName(f sdk.File) string { return fileio.Unpacked(filepath.Base(f.Path)) }
 
 // findRows returns an aggregate's file of rows, or nil. Its link starts at the
 // datastore's root, which a copy of the record no longer has. The link is the

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
-	"strings"
 
 	"github.com/evpipe/evpipe/core/evarness"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
@@ -89,8 +88,7 @@ func (im *importer) importTrace(r *recorder, file sdk.File, faulty *tally) error
 	if err != nil {
 		return err
 	}
-	name := strings.TrimSuffix(strings.TrimSuffix(path.Base(file.Name), ".gz"), ".zst")
-	trace := model.Trace{ID: r.idOf(strings.TrimSuffix(name, path.Ext(name)))}
+	trace := model.Trace{ID: r.idOf(fileio.Stem(file.Name))}
 	flaw := cmp.Or(bad, r.flaw())
 	if flaw == nil && r.endedAt == 0 && r.run.TraceStatus() != model.CutOff {
 		flaw = errors.New("it has neither start nor ending")

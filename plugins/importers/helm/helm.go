@@ -13,6 +13,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
@@ -61,7 +62,7 @@ var runFiles = []string{
 }
 
 func isRunFile(path string) bool {
-	return slices.Contains(runFiles, importing.Unpacked(filepath.Base(path)))
+	return slices.Contains(runFiles, fileio.Unpacked(filepath.Base(path)))
 }
 
 func recognise(path string, head []byte) sdk.Match {

@@ -5,10 +5,9 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
-	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/reimport"
 	"github.com/evpipe/evpipe/core/scoretable"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -53,8 +52,7 @@ func recognise(path string, head []byte) sdk.Match {
 	} else if table != nil {
 		return sdk.No
 	}
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".zst")
-	isSheet := slices.Contains([]string{".csv", ".tsv"}, filepath.Ext(name))
+	isSheet := slices.Contains([]string{".csv", ".tsv"}, fileio.Ext(path))
 	switch g := scoretable.Look(head); {
 	case scoretable.Has(g.Columns, "case") && scoretable.Has(g.Columns, "metric") && scoretable.Has(g.Columns, "value"):
 		return sdk.Yes

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
@@ -220,7 +221,4 @@ func (t *tally) close() {
 }
 
 // stem returns a file's name without its endings.
-func stem(f sdk.File) string {
-	name := importing.Unpacked(filepath.Base(f.Path))
-	return strings.TrimSuffix(name, filepath.Ext(name))
-}
+func stem(f sdk.File) string { return fileio.Stem(filepath.Base(f.Path)) }

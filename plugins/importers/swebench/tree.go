@@ -10,6 +10,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
@@ -36,11 +37,11 @@ type forest struct {
 
 // isInTree reports whether a file is a report.json in a folder that is named like an instance, OWNER__REPO-NUMBER.
 func isInTree(f sdk.File) bool {
-	return importing.Unpacked(filepath.Base(f.Path)) == reportName && strings.Contains(filepath.Base(filepath.Dir(f.Path)), "__")
+	return fileio.Unpacked(filepath.Base(f.Path)) == reportName && strings.Contains(filepath.Base(filepath.Dir(f.Path)), "__")
 }
 
 func (all *forest) add(f sdk.File) {
-	t := &tree{place: filepath.Dir(importing.Place(f)), nested: importing.Unpacked(filepath.Base(f.Path)) == reportName}
+	t := &tree{place: filepath.Dir(importing.Place(f)), nested: fileio.Unpacked(filepath.Base(f.Path)) == reportName}
 	if t.nested {
 		t.place = filepath.Dir(importing.Place(f.Sibling(".")))
 	}

@@ -1,0 +1,86 @@
+// Package fileio has the few things that evpipe does with files in many places.
+package fileio
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+)
+
+// Unpacked returns a file's name without the ending of gzip or zstd.
+func Unpacked(name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst")
+}
+
+// Ext returns the extension of a file once it is unpacked, in lower case.
+func Ext(name string) string { return path.Ext(Unpacked(strings.ToLower(name))) }
+
+// Stem returns the last part of a path with forward slashes, unpacked and without its extension.
+func Stem(name string) string {
+	name = Unpacked(path.Base(name))
+	return strings.TrimSuffix(name, path.Ext(name))
+}
+
+// IsRegular reports whether a path leads to a regular file. To open or read
+// anything else, such as a pipe or a device, may never end.
+func IsRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// WithoutPath drops the path from an error that may reach a bundle.
+func WithoutPath(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
+}
+
+// WriteNew writes a file that must not exist yet, and leaves none if that fails.
+func WriteNew(path string, content []byte, mode fs.FileMode) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		os.Remove(path)
+	}
+	return err
+}
+
+// Hash returns a file's SHA-256 in hex.
+func Hash(path string) (string, error) { return HashWatched(path, func() {}) }
+
+// HashWatched is Hash for a plugin, which must show signs of life. It calls onRead at every read.
+func HashWatched(path string, onRead func()) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	room := int64(256 << 10)
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		room = min(room, info.Size()+512) // an input may be many thousands of small files
+	}
+	hash := sha256.New()
+	if _, err := io.CopyBuffer(hash, watched{file, onRead}, make([]byte, room)); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+type watched struct {
+	file   *os.File
+	onRead func()
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	w.onRead()
+	return w.file.Read(p)
+}
