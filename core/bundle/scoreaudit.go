@@ -16,7 +16,7 @@ type blockAuditor struct {
 	rows int // of the columns so far in this block
 }
 
-// A plainColumn is the `"a","b"]` of a column with no escapes.
+// A plainColumn is the `"a","b"]` of a column in c1 form.
 type plainColumn struct {
 	text []byte
 	rows int
@@ -40,8 +40,8 @@ func (a *blockAuditor) audit(line []byte) (metric string, rows int, err error) {
 	return metric, len(block.Value), err
 }
 
-// plainRows counts the rows of a sound block that has no escapes, as most have,
-// without decoding it. For any other it returns 0.
+// plainRows counts the rows of a sound block without decoding it. It returns 0
+// for any that it cannot vouch for.
 func (a *blockAuditor) plainRows(text []byte) int {
 	if a.rows = 0; a.last == nil {
 		a.last = map[string]*plainColumn{}
@@ -74,11 +74,11 @@ func after(text []byte, prefix string) []byte {
 // skipTags returns what follows `"a":[…],"b":[…]},`, or nil.
 func (a *blockAuditor) skipTags(text []byte) []byte {
 	for before := []byte(nil); ; text = after(text, ",") {
-		end := canon.SkipPlainString(text, 0)
-		if end < 0 || after(text[end:], ":[") == nil || before != nil && bytes.Compare(before, text[1:end-1]) >= 0 {
+		end := canon.CheckString(text, 0)
+		if end < 0 || after(text[end:], ":[") == nil || before != nil && canon.Unquote(before) >= canon.Unquote(text[:end]) {
 			return nil
 		}
-		before, text = text[1:end-1], a.skipColumn(text, end+len(":["))
+		before, text = text[:end], a.skipColumn(text, end+len(":["))
 		if rest := after(text, "},"); rest != nil {
 			return rest
 		}
@@ -86,7 +86,7 @@ func (a *blockAuditor) skipTags(text []byte) []byte {
 }
 
 // skipColumn returns what follows a column whose strings begin at start, or nil
-// unless they are plain, and as many as in the block's other columns.
+// unless they are in c1 form, and as many as in the block's other columns.
 func (a *blockAuditor) skipColumn(text []byte, start int) []byte {
 	opening, text := text[:start], text[start:]
 	last := a.last[string(opening)]
@@ -107,7 +107,7 @@ func (a *blockAuditor) skipColumn(text []byte, start int) []byte {
 // plainStrings returns the column that text starts with, or one of no rows.
 func plainStrings(text []byte) plainColumn {
 	for i, rows := 0, 1; ; i, rows = i+1, rows+1 {
-		switch i = canon.SkipPlainString(text, i); {
+		switch i = canon.CheckString(text, i); {
 		case i < 0 || i == len(text) || text[i] != ',' && text[i] != ']':
 			return plainColumn{}
 		case text[i] == ']':

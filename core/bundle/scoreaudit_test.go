@@ -12,7 +12,7 @@ import (
 
 // The quick audit must accept just the lines that are canonical and decode.
 func TestQuickAuditAgreesWithDecoding(t *testing.T) {
-	const sound = `{"metric":"m","scores":{"attempt":["1","","2"],"case":["a","b]","c"],"content":["d","e","f"],"tags":{"0":["g","h","i"],"1":["j","k","l"]},"value":[1,null,-0.25]}}`
+	const sound = `{"metric":"m","scores":{"attempt":["1","","2"],"case":["a","b]","\u95ee\""],"content":["d","e","f"],"tags":{"0":["g","h","i"],"\u00e9":["j","k","l"]},"value":[1,null,-0.25]}}`
 	pieces := []string{"", `"`, ",", "]", "[", `\`, " ", "0", "1", "e", ".", "-", "é", "\x7f", `"x",`, "0,", "NaN", "true", "1e999", "}"}
 	agree := func(t rapid.TB, line []byte) {
 		var auditor blockAuditor

@@ -28,7 +28,7 @@ type ScoreBlock struct {
 	Attempt, Cluster, Content []string
 	Tags                      map[string][]string
 
-	text []byte // what the strings point into
+	text, unescaped []byte // what the strings point into
 }
 
 // At returns a column's value in a row, which is "" throughout a nil column.
@@ -102,7 +102,7 @@ func splitBlock(line []byte) (metric string, columns []byte, err error) {
 // strings share one copy of the text.
 func (b *ScoreBlock) decode(columns []byte) error {
 	b.text = append(b.text[:0], columns...)
-	s := columnScanner{text: unsafe.String(unsafe.SliceData(b.text), len(b.text)), plain: bytes.IndexByte(columns, '\\') < 0}
+	s := columnScanner{text: view(b.text), plain: bytes.IndexByte(columns, '\\') < 0, unescaped: b.unescaped[:0]}
 	b.Attempt = s.strings(`"attempt":[`, b.Attempt)
 	b.Case = s.strings(`"case":[`, b.Case)
 	b.Cluster = s.strings(`"cluster":[`, b.Cluster)
@@ -117,7 +117,7 @@ func (b *ScoreBlock) decode(columns []byte) error {
 			s.bad = s.bad || b.Tags[name] == nil
 		}
 	}
-	if b.Value = s.values(b.Value); s.bad || b.Case == nil {
+	if b.unescaped, b.Value = s.unescaped, s.values(b.Value); s.bad || b.Case == nil {
 		return errBlock
 	}
 	return nil
@@ -129,7 +129,12 @@ type columnScanner struct {
 	plain bool // text has no escape
 	rows  int
 	bad   bool
+
+	unescaped []byte // the strings that had escapes
 }
+
+// view returns a buffer's text without copying it.
+func view(buffer []byte) string { return unsafe.String(unsafe.SliceData(buffer), len(buffer)) }
 
 func (s *columnScanner) take(prefix string) (found bool) {
 	s.text, found = strings.CutPrefix(s.text, prefix)
@@ -137,27 +142,20 @@ func (s *columnScanner) take(prefix string) (found bool) {
 }
 
 func (s *columnScanner) string() string {
-	text, escaped := s.text, false
-	if s.plain && s.take(`"`) {
+	if text := s.text; s.plain && s.take(`"`) {
 		if end := strings.IndexByte(s.text, '"'); end >= 0 {
 			s.text = s.text[end+1:]
 			return text[1 : 1+end]
 		}
 	}
-	for i := 1; i < len(text) && text[0] == '"'; i++ {
-		switch text[i] {
-		case '\\':
-			escaped = true
-			i++
-		case '"':
-			if s.text = text[i+1:]; escaped {
-				return canon.Unquote([]byte(text[:i+1]))
-			}
-			return text[1:i]
-		}
+	text := unsafe.Slice(unsafe.StringData(s.text), len(s.text))
+	end, start := canon.CheckString(text, 0), len(s.unescaped)
+	if end < 0 {
+		s.bad = true
+		return ""
 	}
-	s.bad = true
-	return ""
+	s.text, s.unescaped = s.text[end:], canon.AppendUnquoted(s.unescaped, text[:end])
+	return view(s.unescaped[start:])
 }
 
 // strings reads the column that opening starts into a buffer, or returns nil.

@@ -244,7 +244,7 @@ func (e *Encoder) compare(a, b member) int {
 	x, y := e.dst[a.start:a.colon], e.dst[b.start:b.colon]
 	for i := 1; i < len(x)-1 && i < len(y)-1; i++ {
 		if x[i] == '\\' || y[i] == '\\' {
-			return bytes.Compare(appendUnquoted(nil, x), appendUnquoted(nil, y))
+			return bytes.Compare(AppendUnquoted(nil, x), AppendUnquoted(nil, y))
 		}
 		if x[i] != y[i] {
 			return int(x[i]) - int(y[i])

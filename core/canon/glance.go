@@ -6,14 +6,15 @@ import "bytes"
 const unsure = -1
 
 // glance returns the index after the value at i if that is plainly in c1 form,
-// as most evidence is. It copies nothing, and leaves escapes, exponents and
+// as most evidence is. It copies nothing, and leaves escaped keys, exponents and
 // every fault to the conversion.
 func (e *Encoder) glance(i, depth int) int {
 	switch c := e.at(i); {
 	case c == '"':
-		if i = skipPlain(e.src, i+1); e.at(i) == '"' {
-			return i + 1
+		if end := skipPlain(e.src, i+1); e.at(end) == '"' {
+			return end + 1
 		}
+		return CheckString(e.src, i)
 	case c-'0' <= 9:
 		return e.glanceNumber(i)
 	case c == '{' && depth < MaxDepth:

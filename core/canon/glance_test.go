@@ -20,6 +20,7 @@ func TestCheckAgreesWithConversion(t *testing.T) {
 	}
 	for _, text := range []string{
 		`{"":0,"a":[10,0.5,1.0,0.0001,12345678901234.5,[],{}],"a ":null,"ab":{"b":true,"c":"some long text"},"b":false}`, `10`, `0.0`, `[]`,
+		`"\u95ee\ud83d\ude42 \"\\\n\u000b\u007f\u001a\u00e9x"`,
 	} {
 		for i := range len(text) + 1 {
 			try([]byte(text[:i]))

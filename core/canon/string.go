@@ -15,6 +15,8 @@ const (
 	escapedBytes  = "\"\\\b\t\n\f\r"
 )
 
+const hexDigits = "0123456789abcdef"
+
 // AppendString appends s as a c1 string. A lone surrogate, as Unquote returns
 // it, is kept. Any other byte that is not UTF-8 becomes the surrogate
 // U+DC00+byte, so that different strings stay different.
@@ -23,11 +25,17 @@ func AppendString(dst []byte, s string) []byte {
 	for {
 		n := skipPlain([]byte(s), 0) // the compiler makes no copy
 		dst, s = append(dst, s[:n]...), s[n:]
+		// Other scripts come in runs, which need no search.
+		for s != "" && !isPlain[s[0]] {
+			r, size := utf8.DecodeRuneInString(s)
+			if r == utf8.RuneError && size == 1 {
+				r, size = decodeFault(s)
+			}
+			dst, s = appendRune(dst, r), s[size:]
+		}
 		if s == "" {
 			return append(dst, '"')
 		}
-		r, size := decodeRune(s)
-		dst, s = appendRune(dst, r), s[size:]
 	}
 }
 
@@ -40,11 +48,18 @@ func Unquote(quoted []byte) string {
 	if bytes.IndexByte(quoted, '\\') < 0 {
 		return string(quoted[1 : len(quoted)-1])
 	}
-	return string(appendUnquoted(nil, quoted))
+	var buffer [128]byte
+	return string(AppendUnquoted(buffer[:0], quoted))
 }
 
-func appendUnquoted(dst, quoted []byte) []byte {
+// AppendUnquoted appends what [Unquote] returns for a string, which must have its quotes.
+func AppendUnquoted(dst, quoted []byte) []byte {
 	for rest := quoted[1 : len(quoted)-1]; len(rest) > 0; {
+		if rest[0] != '\\' {
+			n := max(skipPlain(rest, 0), 1)
+			dst, rest = append(dst, rest[:n]...), rest[n:]
+			continue
+		}
 		r, size := readEscape(rest)
 		switch {
 		case size == 0:
@@ -59,20 +74,15 @@ func appendUnquoted(dst, quoted []byte) []byte {
 	return dst
 }
 
-func decodeRune(s string) (rune, int) {
-	r, size := utf8.DecodeRuneInString(s)
-	switch {
-	case r != utf8.RuneError || size > 1:
-		return r, size
-	case len(s) >= 3 && s[0] == 0xED && s[1]&0xE0 == 0xA0 && s[2]&0xC0 == 0x80:
+// decodeFault returns the surrogate for a start of s that is not UTF-8.
+func decodeFault(s string) (rune, int) {
+	if len(s) >= 3 && s[0] == 0xED && s[1]&0xE0 == 0xA0 && s[2]&0xC0 == 0x80 {
 		return 0xD000 | rune(s[1]&0x3F)<<6 | rune(s[2]&0x3F), 3
-	default:
-		return 0xDC00 + rune(s[0]), 1
 	}
+	return 0xDC00 + rune(s[0]), 1
 }
 
 func appendRune(dst []byte, r rune) []byte {
-	const hex = "0123456789abcdef"
 	if r < utf8.RuneSelf {
 		if isPlain[r] {
 			return append(dst, byte(r))
@@ -85,7 +95,7 @@ func appendRune(dst []byte, r rune) []byte {
 		high, low := utf16.EncodeRune(r)
 		return appendRune(appendRune(dst, high), low)
 	}
-	return append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+	return append(dst, '\\', 'u', hexDigits[r>>12], hexDigits[r>>8&15], hexDigits[r>>4&15], hexDigits[r&15])
 }
 
 // readEscape decodes the escape that text starts with, joining a surrogate
@@ -97,8 +107,10 @@ func readEscape(text []byte) (r rune, size int) {
 	if text[1] == '/' {
 		return '/', 2
 	}
-	if i := strings.IndexByte(escapeLetters, text[1]); i >= 0 {
-		return rune(escapedBytes[i]), 2
+	if text[1] != 'u' {
+		if i := strings.IndexByte(escapeLetters, text[1]); i >= 0 {
+			return rune(escapedBytes[i]), 2
+		}
 	}
 	if r = readUnit(text); r < 0 {
 		return 0, 0
@@ -111,22 +123,36 @@ func readEscape(text []byte) (r rune, size int) {
 	return r, 6
 }
 
-// readUnit decodes a leading \uXXXX, or returns -1.
-func readUnit(text []byte) (r rune) {
+// readUnit decodes a leading \uXXXX, or returns a negative number.
+func readUnit(text []byte) rune {
 	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
 		return -1
 	}
-	for _, c := range text[2:6] {
-		switch lower := c | 0x20; {
-		case c-'0' <= 9:
-			r = r<<4 | rune(c-'0')
-		case lower-'a' <= 5:
-			r = r<<4 | rune(lower-'a'+10)
-		default:
-			return -1
-		}
+	return rune(hexValue[text[2]])<<12 | rune(hexValue[text[3]])<<8 | rune(hexValue[text[4]])<<4 | rune(hexValue[text[5]])
+}
+
+// hexValue is -1 for a byte that is no hexadecimal digit.
+var hexValue = func() (values [256]int8) {
+	for c := range values {
+		values[c] = int8(max(strings.IndexByte(hexDigits, byte(c)), strings.IndexByte("0123456789ABCDEF", byte(c))))
 	}
-	return r
+	return values
+}()
+
+// skipEscape returns the index after the escape at i, or -1 unless there is one as c1 writes it.
+func skipEscape(text []byte, i int) int {
+	r := readUnit(text[i:])
+	switch {
+	case r < 0 && i+1 < len(text) && text[i] == '\\' && strings.IndexByte(escapeLetters, text[i+1]) >= 0:
+		return i + 2
+	case r < 0, r < utf8.RuneSelf && (isPlain[r] || strings.IndexByte(escapedBytes, byte(r)) >= 0):
+		return -1
+	}
+	// Of the hexadecimal digits, only capitals lack this bit.
+	if text[i+2]&text[i+3]&text[i+4]&text[i+5]&0x20 == 0 {
+		return -1
+	}
+	return i + 6
 }
 
 // string converts the string whose opening quote is at i.

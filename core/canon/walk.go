@@ -84,11 +84,17 @@ func Skip(text []byte, i int) int {
 	return len(text)
 }
 
-// SkipPlainString returns the index just after the string that starts at
-// text[i], or -1 unless there is one, in c1 form and with no escape.
-func SkipPlainString(text []byte, i int) int {
-	if i < len(text) && text[i] == '"' {
-		if i = skipPlain(text, i+1); i < len(text) && text[i] == '"' {
+// CheckString returns the index just after the string that starts at text[i],
+// or -1 unless there is one in c1 form.
+func CheckString(text []byte, i int) int {
+	if i >= len(text) || text[i] != '"' {
+		return -1
+	}
+	for i++; i >= 0; i = skipEscape(text, i) {
+		if i < len(text) && text[i] == '\\' {
+			continue
+		}
+		if i = skipPlain(text, i); i < len(text) && text[i] == '"' {
 			return i + 1
 		}
 	}

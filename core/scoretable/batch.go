@@ -20,6 +20,7 @@ type batch struct {
 	values  []float64 // for each row, the cells of plan.values
 	keys    []uint64  // for each row, its key, if repeats are watched for
 
+	lastCell                 string // behind the last of ids
 	columns                  []string
 	tallies                  []tally
 	totals, headers, errored int
@@ -119,11 +120,12 @@ func (r *reading) caseOf(b *batch, rows *table.Rows) (id string) {
 	if r.id == none {
 		return id
 	}
-	// The last row's case is often this one's, and is known to be safe.
-	if id = rows.Text(r.id); len(b.ids) > 0 && id == b.ids[len(b.ids)-1] {
-		return id
+	// The last row's case is often this one's.
+	cell := rows.Text(r.id)
+	if len(b.ids) > 0 && cell == b.lastCell {
+		return b.ids[len(b.ids)-1]
 	}
-	if id = composed(id); !mayBePrivate(id) {
+	if b.lastCell, id = cell, composed(cell); !mayBePrivate(id) {
 		return id
 	}
 	return importing.DistinctName(id)
@@ -133,13 +135,19 @@ func (r *reading) caseOf(b *batch, rows *table.Rows) (id string) {
 // It spares most ids the search for one.
 func mayBePrivate(id string) bool {
 	const longestID = 64
-	for i := range len(id) {
-		if c := id[i]; c == '/' || c == '\\' || c == '=' || c < ' ' {
-			return true
-		}
+	found := len(id) > longestID || strings.HasPrefix(id, "sk-")
+	for i := 0; i < len(id) && !found; i++ {
+		found = marksPrivate[id[i]]
 	}
-	return len(id) > longestID || strings.HasPrefix(id, "sk-")
+	return found
 }
+
+var marksPrivate = func() (marks [256]bool) {
+	for c := range marks {
+		marks[c] = c == '/' || c == '\\' || c == '=' || c < ' '
+	}
+	return marks
+}()
 
 // digest stands for a text without revealing it, whichever line ends and Unicode form it was saved with.
 func digest(text string) string {

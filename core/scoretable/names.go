@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -60,16 +59,6 @@ func Fold(name string) string {
 		}
 		return unicode.ToLower(r)
 	}, composed(name))
-}
-
-// composed returns a text in Unicode's form NFC, which is the only one that a pipeline can spell.
-func composed(text string) string {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return norm.NFC.String(text)
-		}
-	}
-	return text
 }
 
 func isAmong(name string, lists ...[]string) bool {

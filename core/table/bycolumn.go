@@ -45,7 +45,7 @@ func (c *heldColumn) add(s *jsonio.Stream, whole bool) error {
 	case !whole && len(cell) > shortText:
 		cell = cell[:shortText]
 	case escaped:
-		cell = trim(unescapeJSON(cell))
+		cell = trim(new(unescaper).unescape(cell))
 	}
 	c.text = append(c.text, cell...)
 	c.ends = append(c.ends, len(c.text))

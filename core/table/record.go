@@ -145,7 +145,7 @@ func (t *Table) readKey(o *object, last *member, text string, from int) (end int
 	m := o.members[key]
 	if m == nil {
 		if m = (&member{name: o.prefix + strings.Clone(key), column: -1}); escaped {
-			m.name = o.prefix + unescapeJSON(key)
+			m.name = o.prefix + new(unescaper).unescape(key)
 		}
 		if o.depth < maxDepth && t.options.Flatten(m.name) {
 			m.inner = &object{prefix: m.name + ".", depth: o.depth + 1}
@@ -277,11 +277,23 @@ func syntaxError(text string, at int) error {
 	return fmt.Errorf("%w at byte %d of the record", errSyntax, at+1)
 }
 
-// unescapeJSON returns the text of a JSON string's inside. With a faulty escape it stays as it is.
-func unescapeJSON(inside string) string {
-	c1, err := canon.Append(nil, []byte(`"`+inside+`"`))
-	if err != nil {
-		return strings.Clone(inside)
+// An unescaper holds the buffers for reading JSON strings.
+type unescaper struct {
+	encoder      canon.Encoder
+	quoted, text []byte
+}
+
+// unescape returns the text of a JSON string's inside. With a faulty escape it stays as it is.
+func (u *unescaper) unescape(inside string) string {
+	u.quoted = append(append(append(u.quoted[:0], '"'), inside...), '"')
+	// Python writes strings in c1 form, so most need no conversion to be checked.
+	if canon.CheckString(u.quoted, 0) != len(u.quoted) {
+		var err error
+		if u.text, err = u.encoder.Append(u.text[:0], u.quoted); err != nil {
+			return strings.Clone(inside)
+		}
+		u.quoted, u.text = u.text, u.quoted
 	}
-	return canon.Unquote(c1)
+	u.text = canon.AppendUnquoted(u.text[:0], u.quoted)
+	return string(u.text)
 }

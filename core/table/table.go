@@ -145,6 +145,7 @@ type Rows struct {
 	source  source
 	cells   []string
 	escaped []bool
+	json    unescaper
 	err     error
 }
 
@@ -170,7 +171,7 @@ func (r *Rows) unescape(column int) {
 	if _, isDelimited := r.source.(*delimited); isDelimited {
 		r.cells[column] = strings.ReplaceAll(r.cells[column], `""`, `"`)
 	} else {
-		r.cells[column] = trim(unescapeJSON(r.cells[column]))
+		r.cells[column] = trim(r.json.unescape(r.cells[column]))
 	}
 	r.escaped[column] = false
 }
