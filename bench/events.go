@@ -3,7 +3,9 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"iter"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/evpipe/evpipe/core/canon"
@@ -18,8 +20,7 @@ func init() {
 		size := writeTraces(b, "traces.jsonl", traces)
 		writeProof(b, "proof.json", traces)
 		for _, n := range []int{1, 8, 20} {
-			b.text(fmt.Sprintf("contracts%d.hcl", n), `importer "trace" "agent" { path = "traces.jsonl" }`+contracts("importer.trace.agent", n)+
-				`exporter "junit" "ci" { path = "junit.xml" }`)
+			b.text(fmt.Sprintf("contracts%d.hcl", n), tracePipeline("traces.jsonl", "", n)+`exporter "junit" "ci" { path = "junit.xml" }`)
 		}
 		peer := b.peer("evarness verify (replays nothing)", evarness, "evarness", "verify", "proof.json")
 		run := b.evpipe("run, 8 contracts", "run", "-f", "contracts8.hcl", "--out", "8.evp")
@@ -33,6 +34,17 @@ func init() {
 		faster("verify against evarness verify", verify, peer)
 		faster("run, 1 contract against 20", one, twenty)
 		faster("verify, 1 contract against 20", verifyOne, verifyTwenty)
+	})
+	register("events-growth", "1M events and then 10M, with 8 contracts", func(b *bench) {
+		b.text("pipeline.hcl", tracePipeline("traces.jsonl", "", 8))
+		var runs, verifies [2]timing
+		for i, traces := range []int{b.size(25_000), b.size(250_000)} {
+			writeTraces(b, "traces.jsonl", traces)
+			runs[i] = b.evpipe(fmt.Sprintf("run, %d events", 40*traces), "run", "--out", "events.evp")
+			verifies[i] = b.evpipe("verify", "verify", "events.evp")
+		}
+		growth("run", runs[0], runs[1])
+		growth("verify", verifies[0], verifies[1])
 	})
 	register("small", "the root pipeline, against Evarness verifying a proof of 22 events", func(b *bench) {
 		defer func(repeats int) { b.repeats = repeats }(b.repeats)
@@ -67,41 +79,102 @@ func supportTrace(number int) []event {
 	return append(events, event{"agent", "run_finished", fmt.Sprintf(`{"total_tokens":%d,"events":40}`, random.IntN(30_000))})
 }
 
-func writeTraces(b *bench, name string, traces int) int64 {
-	return b.write(name, func(w *bufio.Writer) {
+// A recording yields the events of each trace in turn. It can be read again.
+type recording = iter.Seq2[string, iter.Seq[event]]
+
+// record returns a recording of numbered traces.
+func record(traces int, eventsOf func(number int) []event) recording {
+	return func(yield func(string, iter.Seq[event]) bool) {
 		for number := range traces {
-			for seq, e := range supportTrace(number) {
-				fmt.Fprintf(w, `{"trace":"t%06d","seq":%d,"type":%q,"node_id":%q,"payload":%s}`+"\n", number, seq, e.kind, e.node, e.payload)
+			if !yield(traceID(number), slices.Values(eventsOf(number))) {
+				return
+			}
+		}
+	}
+}
+
+func traceID(number int) string { return fmt.Sprintf("t%06d", number) }
+
+// write writes the event's line. With no id it has no trace key.
+func (e event) write(w *bufio.Writer, id string, seq int) {
+	if id != "" {
+		id = `"trace":"` + id + `",`
+	}
+	fmt.Fprintf(w, `{%s"seq":%d,"type":"%s","node_id":"%s","payload":%s}`+"\n", id, seq, e.kind, e.node, e.payload)
+}
+
+// writeTraces writes support conversations.
+func writeTraces(b *bench, name string, traces int) int64 {
+	return writeRecording(b, name, record(traces, supportTrace))
+}
+
+func writeRecording(b *bench, name string, traces recording) int64 {
+	return b.write(name, func(w *bufio.Writer) {
+		for id, events := range traces {
+			seq := 0
+			for e := range events {
+				e.write(w, id, seq)
+				seq++
 			}
 		}
 	})
 }
 
-// writeProof writes the same traces as an Evarness proof, which Evarness's own verifier then accepts.
+// writeProof writes the same conversations as writeTraces, as a proof.
 func writeProof(b *bench, name string, traces int) int64 {
+	return writeProofOf(b, name, record(traces, supportTrace))
+}
+
+// writeProofOf writes traces as an Evarness proof, which Evarness's own verifier then accepts.
+func writeProofOf(b *bench, name string, traces recording) int64 {
 	return b.write(name, func(w *bufio.Writer) {
 		fmt.Fprint(w, `{"proof_version":"p2","subject":{"graph_id":"support","graph_name":"support","graph_sha256":null,"seed":null,"provider":null,"pattern":null,"invariants_declared":["no-delete"],"invariant_defs_sha256":"`,
 			canon.Digest([]byte(proofInvariants)), `"},"scenarios":[`)
-		for number := range traces {
-			var digest canon.TraceDigest
-			var chain canon.Chain
-			var lines []string
-			for seq, e := range supportTrace(number) {
-				text := model.AppendEvent(nil, canon.AppendString(nil, e.node), must(canon.Append(nil, []byte(e.payload))),
-					fmt.Append(nil, seq), canon.AppendString(nil, e.kind))
-				digest.Add(text)
-				chain.Add(text)
-				lines = append(lines, string(text))
-			}
-			if number > 0 {
+		count := 0
+		for id, events := range traces {
+			if count++; count > 1 {
 				fmt.Fprint(w, ",")
 			}
-			fmt.Fprintf(w, `{"fixture":"t%06d","status":"completed","deterministic":true,"reproduced":true,"trace_digest":%q,"event_chain":%q,"events_count":%d,`+
-				`"invariants":{"passed":1,"failed":0,"results":[{"id":"no-delete","ok":true,"detail":"no forbidden event","evidence_seq":[]}]},"events":[%s]}`,
-				number, digest.Sum(), chain.Sum(), len(lines), strings.Join(lines, ","))
+			writeScenario(w, id, events)
 		}
-		fmt.Fprintf(w, `],"verdict":{"scenarios":%d,"invariants_pass":true,"reproduced":true,"ok":true,"note":null},"not_proven":[],"engine":{"evarness":"0.1.0a1","canonicalization":"c1"}}`, traces)
+		fmt.Fprintf(w, `],"verdict":{"scenarios":%d,"invariants_pass":true,"reproduced":true,"ok":true,"note":null},"not_proven":[],"engine":{"evarness":"0.1.0a1","canonicalization":"c1"}}`, count)
 	})
+}
+
+func writeScenario(w *bufio.Writer, id string, events iter.Seq[event]) {
+	var (
+		digest canon.TraceDigest
+		chain  canon.Chain
+		text   []byte
+	)
+	seq := 0
+	textOf := func(e event) []byte {
+		text = model.AppendEvent(text[:0], canon.AppendString(nil, e.node), must(canon.Append(nil, []byte(e.payload))),
+			fmt.Append(nil, seq), canon.AppendString(nil, e.kind))
+		seq++
+		return text
+	}
+	// Evarness writes the digests first, so a trace too long to hold is made twice.
+	for e := range events {
+		digest.Add(textOf(e))
+		chain.Add(text)
+	}
+	fmt.Fprintf(w, `{"fixture":%q,"status":"completed","deterministic":true,"reproduced":true,"trace_digest":%q,"event_chain":%q,"events_count":%d,`+
+		`"invariants":{"passed":1,"failed":0,"results":[{"id":"no-delete","ok":true,"detail":"no forbidden event","evidence_seq":[]}]},"events":[`,
+		id, digest.Sum(), chain.Sum(), seq)
+	seq = 0
+	for e := range events {
+		if seq > 0 {
+			fmt.Fprint(w, ",")
+		}
+		must(w.Write(textOf(e)))
+	}
+	fmt.Fprint(w, "]}")
+}
+
+// tracePipeline imports a path with more settings, and holds it to some contracts.
+func tracePipeline(path, settings string, rules int) string {
+	return fmt.Sprintf("importer \"trace\" \"agent\" {\npath = %q\n%s\n}", path, settings) + contracts("importer.trace.agent", rules)
 }
 
 // contracts returns n contracts that hold on supportTrace. They go through every form, then again with other limits.

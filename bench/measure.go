@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"fmt"
 	"log"
@@ -60,7 +59,6 @@ func (b *bench) copy(names ...string) {
 type timing struct {
 	wall, cpu time.Duration
 	peak      int64 // bytes, of the largest single process
-	stdout    string
 }
 
 // evpipe measures a command that must exit 0.
@@ -107,18 +105,18 @@ func install(requirement string) string {
 func (b *bench) measure(label string, code int, command []string) timing {
 	var runs []timing
 	for len(runs) == 0 || len(runs) < b.repeats && runs[0].wall < 5*time.Second {
-		var stdout, stderr bytes.Buffer
+		var said opening
 		cmd := exec.Command(command[0], command[1:]...)
-		cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, &stdout, &stderr
+		cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, &said, &said
 		cmd.Env = append(os.Environ(), "HOME="+b.dir, "DO_NOT_TRACK=1")
 		start := time.Now()
 		err := cmd.Run()
 		wall := time.Since(start)
 		if cmd.ProcessState.ExitCode() != code {
-			log.Panicf("%s: %v, want exit code %d\n%.3000s%.3000s", label, err, code, &stdout, &stderr)
+			log.Panicf("%s: %v, want exit code %d\n%s", label, err, code, said)
 		}
 		state := cmd.ProcessState
-		runs = append(runs, timing{wall, state.UserTime() + state.SystemTime(), peakMemory(state), stdout.String()})
+		runs = append(runs, timing{wall, state.UserTime() + state.SystemTime(), peakMemory(state)})
 	}
 	slices.SortFunc(runs, func(x, y timing) int { return cmp.Compare(x.wall, y.wall) })
 	t := runs[len(runs)/2]
@@ -130,11 +128,25 @@ func (b *bench) measure(label string, code int, command []string) timing {
 	return t
 }
 
+// An opening keeps the start of what a command prints. All of it could swell the bench, and so each later peak.
+type opening []byte
+
+func (o *opening) Write(text []byte) (int, error) {
+	*o = append(*o, text[:min(len(text), 4000-len(*o))]...)
+	return len(text), nil
+}
+
 // faster prints how many times faster ours was than a peer, if that ran.
 func faster(label string, ours, theirs timing) {
 	if theirs.wall > 0 {
 		fmt.Printf("    => %s: %.2fx as fast\n", label, theirs.wall.Seconds()/ours.wall.Seconds())
 	}
+}
+
+// growth prints what a larger input cost, over a smaller one.
+func growth(label string, small, large timing) {
+	fmt.Printf("    => %s: %.1fx the time, %.1fx the CPU, %.2fx the memory\n", label,
+		large.wall.Seconds()/small.wall.Seconds(), large.cpu.Seconds()/small.cpu.Seconds(), float64(large.peak)/float64(small.peak))
 }
 
 // rate prints how fast a command got through its input.
