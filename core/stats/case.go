@@ -71,16 +71,6 @@ func Known(x float64) Case { return Case{Scored: true, Value: x, Least: x, Most:
 
 func (c Case) known() bool { return c.Scored && c.Least == c.Most }
 
-// Capped returns min(case, limit), for a mean on [0, limit] of a score with no
-// top, such as latency. It also reports whether the score was above the limit.
-func (c Case) Capped(limit float64) (Case, bool) {
-	if c.Least >= limit {
-		return Known(limit), c.Scored && c.Value > limit
-	}
-	capped := Case{Scored: c.Scored, Value: min(c.Value, limit), Least: c.Least, Most: min(c.Most, limit)}
-	return capped, c.Scored && c.Value > limit
-}
-
 // Difference returns candidate minus baseline for one case whose scores lie in
 // r. It belongs in a sample on r.Differences(), and is scored if both sides are.
 func Difference(r Range, candidate, baseline Case) (Case, error) {

@@ -72,8 +72,7 @@ var scenarios = []scenario{
 		return clusterOf(scores), 1
 	})},
 	{"Exponential latency, capped at 4 means", 1 - math.Exp(-4), meanOf(Range{0, 4}, func(r *rand.Rand) Case {
-		c, _ := Known(r.ExpFloat64()).Capped(4)
-		return c
+		return Known(min(r.ExpFloat64(), 4))
 	})},
 	{"Exponential latency, p90", math.Ln10, func(r *rand.Rand, n int) Estimate {
 		s := must(NewQuantileSample(Range{0, math.Inf(1)}))

@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -77,42 +76,10 @@ func (s *Sample) CasesNeeded(side Side, threshold, alpha, power float64) (total 
 	return low + sort.Search(high-low, func(i int) bool { return enough(low + i) }), true, nil
 }
 
-// PValue returns the smallest alpha at which the bound on a side reaches the
-// threshold. A small value for Floor shows that the mean is above it; for
-// Ceiling, below. So to flag a slice as missing a floor, ask for Ceiling. The
-// value is never under 1e-7, since smaller ones are not resolved.
-func (s *Sample) PValue(side Side, threshold float64) (float64, error) {
-	points, target, err := s.oriented(side, threshold)
-	if err != nil {
-		return 0, err
-	}
-	var g tail
-	return max(g.at(points, target), tailFloor), nil
-}
-
-// Holm adjusts p-values for being tested together, keeping their order. Acting
-// on all that are then at most alpha errs on any with a chance of at most alpha.
-func Holm(p []float64) ([]float64, error) {
-	order := make([]int, len(p))
-	for i, value := range p {
-		if !(value >= 0 && value <= 1) {
-			return nil, fmt.Errorf("a p-value must be between 0 and 1, not %v", value)
-		}
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(p[a], p[b]) })
-	adjusted := make([]float64, len(p))
-	var highest float64
-	for rank, i := range order {
-		highest = max(highest, float64(len(p)-rank)*p[i])
-		adjusted[i] = min(highest, 1)
-	}
-	return adjusted, nil
-}
-
 // WorstPValue returns the p-value for missing a threshold, if all that is
 // missing were known to be at its worst for that side. A small value says that
-// the missing cases may be all that stands between the sample and a fail.
+// the missing cases may be all that stands between the sample and a fail. It is
+// never under 1e-7, since smaller ones are not resolved.
 func (s *Sample) WorstPValue(side Side, threshold float64) (float64, error) {
 	points, target, err := s.oriented(side, threshold)
 	if err != nil {

@@ -13,11 +13,9 @@ import (
 // QuantileSample gathers cases for an interval on a quantile. It keeps every
 // value, at 8 bytes each. It is not safe for concurrent use.
 type QuantileSample struct {
-	r           Range
-	known       []float64 // cases of which nothing is missing
-	least, most []float64 // the two ends of every other case
-	partial     []float64 // the values of those others that have one
-	absent      int       // cases given to AddMissing
+	r      Range
+	known  []float64
+	absent int // cases given to AddMissing
 }
 
 // NewQuantileSample returns an empty sample of scores that lie in r. Either end
@@ -30,26 +28,16 @@ func NewQuantileSample(r Range) (*QuantileSample, error) {
 }
 
 // Add adds a case that scored x.
-func (s *QuantileSample) Add(x float64) error { return s.AddCase(Known(x)) }
+func (s *QuantileSample) Add(x float64) error {
+	if err := s.r.checkCase(Known(x)); err != nil {
+		return err
+	}
+	s.known = append(s.known, x)
+	return nil
+}
 
 // AddMissing adds n cases that have no score. It ignores an n below 1.
 func (s *QuantileSample) AddMissing(n int) { s.absent += max(n, 0) }
-
-// AddCase adds a case that may be wholly or partly missing.
-func (s *QuantileSample) AddCase(c Case) error {
-	if err := s.r.checkCase(c); err != nil {
-		return err
-	}
-	if c.known() {
-		s.known = append(s.known, c.Value)
-		return nil
-	}
-	s.least, s.most = append(s.least, c.Least), append(s.most, c.Most)
-	if c.Scored {
-		s.partial = append(s.partial, c.Value)
-	}
-	return nil
-}
 
 // Estimate returns quantile q, the smallest value with that share of the cases
 // at or below it, and an interval between two order statistics. A side that the
@@ -61,40 +49,35 @@ func (s *QuantileSample) Estimate(q, alpha float64) (Estimate, error) {
 	if !(q > 0 && q < 1) {
 		return Estimate{}, fmt.Errorf("a quantile must be between 0 and 1, such as 0.95, not %v", q)
 	}
-	n := len(s.known) + len(s.least) + s.absent
+	n := len(s.known) + s.absent
 	if n == 0 {
 		return Estimate{}, ErrEmpty
 	}
 	var e Estimate
-	e.Cases, e.Partial = len(s.known)+len(s.partial), len(s.partial)
-	e.Missing = n - e.Cases
+	e.Cases, e.Missing = len(s.known), s.absent
 	if e.Cases > 0 {
-		e.Value = s.ranked(s.partial, nearestRank(q, e.Cases))
+		e.Value = s.ranked(nearestRank(q, e.Cases))
 	}
 	lower, upper := quantileRanks(n, q, alpha)
 	// Absent cases come before all others for a lower figure, and after for an upper.
-	e.Least = s.ranked(s.least, nearestRank(q, n)-s.absent)
-	e.Lower = s.ranked(s.least, lower-s.absent)
-	e.Most = s.ranked(s.most, nearestRank(q, n))
-	e.Upper = s.ranked(s.most, upper)
+	e.Least = s.ranked(nearestRank(q, n) - s.absent)
+	e.Lower = s.ranked(lower - s.absent)
+	e.Most = s.ranked(nearestRank(q, n))
+	e.Upper = s.ranked(upper)
 	return e, nil
 }
 
-// ranked returns the value with a rank, from 1, among the known values and the
-// others. A rank beyond them gives that end of the range.
-func (s *QuantileSample) ranked(others []float64, rank int) float64 {
+// ranked returns the value with a rank, from 1, among the known values. A rank
+// beyond them gives that end of the range.
+func (s *QuantileSample) ranked(rank int) float64 {
 	switch {
 	case rank < 1:
 		return s.r.Lo
-	case rank > len(s.known)+len(others):
+	case rank > len(s.known):
 		return s.r.Hi
 	}
-	values := s.known
-	if len(others) > 0 {
-		values = slices.Concat(s.known, others)
-	}
 	// Adding 0 turns -0 into 0, which would otherwise show the order of the cases.
-	return selectNth(values, rank-1) + 0
+	return selectNth(s.known, rank-1) + 0
 }
 
 // nearestRank returns ceil(q*n) for the decimal q that was meant: in floating

@@ -5,15 +5,8 @@ import "fmt"
 // Rate counts pass/fail cases. Scored includes Passes, and not Missing.
 type Rate struct{ Passes, Scored, Missing int }
 
-// Estimate returns the pass rate with the Clopper-Pearson interval.
-func (r Rate) Estimate(alpha float64) (Estimate, error) {
-	if err := checkAlpha(alpha); err != nil {
-		return Estimate{}, err
-	}
-	return r.estimate(alpha)
-}
-
-// estimate takes any alpha in (0, 1), as the closed form is accurate for all.
+// estimate returns the pass rate with the Clopper-Pearson interval. It takes any
+// alpha in (0, 1), as the closed form is accurate for all.
 func (r Rate) estimate(alpha float64) (Estimate, error) {
 	if r.Passes < 0 || r.Passes > r.Scored || r.Missing < 0 {
 		return Estimate{}, fmt.Errorf("%d passes of %d scored, with %d missing, is not possible", r.Passes, r.Scored, r.Missing)

@@ -49,7 +49,7 @@ type vectorInput struct {
 	Passes, Scored, Missing, N, K int
 	Wins, Losses, Ties, Repeats   int
 	Judged, TP, FN, FP, TN        int
-	Values, P                     []float64
+	Values                        []float64
 	Counts                        []int
 	Range                         [2]float64
 	Baseline, Candidate           []*float64
@@ -85,8 +85,11 @@ func TestReferenceValues(t *testing.T) {
 	}
 	for _, v := range file.Vectors {
 		t.Run(v.ID, func(t *testing.T) {
-			if v.Method == "tango" {
-				t.Skip("not offered: Tango's interval does not keep its error rate")
+			switch v.Method {
+			case "tango", "student_t":
+				t.Skip("not offered: this interval does not keep its error rate")
+			case "holm":
+				t.Skip("not offered: the threshold checker steps down on intervals, and adjusts no p-values")
 			}
 			method, ok := vectorMethods[v.Method]
 			if !ok {
@@ -110,7 +113,7 @@ func TestReferenceValues(t *testing.T) {
 
 var vectorMethods = map[string]func(vectorInput) figures{
 	"binary": func(in vectorInput) figures {
-		return figuresOf(Rate{in.Passes, in.Scored, in.Missing}.Estimate(in.Alpha))
+		return figuresOf(Rate{in.Passes, in.Scored, in.Missing}.estimate(in.Alpha))
 	},
 	"bounded": func(in vectorInput) figures {
 		s := sampleOf(Range{in.Range[0], in.Range[1]}, in.Values, in.Counts)
@@ -172,12 +175,10 @@ var vectorMethods = map[string]func(vectorInput) figures{
 	"capped_mean": func(in vectorInput) figures {
 		s := must(NewSample(Range{0, in.Cap}))
 		for _, x := range in.Values {
-			c, _ := Known(x).Capped(in.Cap)
-			check(s.AddCase(c))
+			check(s.AddCase(Known(min(x, in.Cap))))
 		}
 		return figuresOf(s.Estimate(in.Alpha))
 	},
-	"student_t":    func(in vectorInput) figures { return figuresOf(ApproximateMean(in.Values, in.Alpha)) },
 	"judge_blocks": judgeBlocksVector,
 	"rogan_gladen": func(in vectorInput) figures {
 		return figuresOf(RoganGladen(
@@ -193,7 +194,6 @@ var vectorMethods = map[string]func(vectorInput) figures{
 		}
 		return figures{"total": {float64(total)}}
 	},
-	"holm":             func(in vectorInput) figures { return figures{"adjusted": must(Holm(in.P))} },
 	"clustered_stderr": clusteredStderrVector,
 }
 

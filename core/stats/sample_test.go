@@ -28,7 +28,11 @@ func TestOrderDoesNotMatter(t *testing.T) {
 					weight = 0.3
 				}
 				check(mean.AddWeighted(c, weight))
-				check(quantile.AddCase(c))
+				if c.known() {
+					check(quantile.Add(x))
+				} else {
+					quantile.AddMissing(1)
+				}
 			}
 			return [2]Estimate{must(mean.Estimate(DefaultAlpha)), must(quantile.Estimate(0.7, DefaultAlpha))}
 		}
@@ -144,18 +148,18 @@ func TestQuantileAgreesWithSorting(t *testing.T) {
 func TestPValueAtTheBoundIsAlpha(t *testing.T) {
 	for _, s := range []*Sample{binarySample(40, 50), sampleOf(Range{1, 5}, []float64{2, 4, 5}, []int{3, 20, 9})} {
 		e := must(s.Estimate(0.01))
-		for side, bound := range []float64{Floor: e.Lower, Ceiling: e.Upper} {
-			if p := must(s.PValue(Side(side), bound)); math.Abs(p-0.01) > 1e-9 {
+		for side, bound := range []float64{Floor: e.Upper, Ceiling: e.Lower} {
+			if p := must(s.WorstPValue(Side(side), bound)); math.Abs(p-0.01) > 1e-9 {
 				t.Errorf("side %d: p = %v at the bound", side, p)
 			}
 		}
-		if p := must(s.PValue(Floor, 1e300)); p != 1 {
-			t.Errorf("p = %v for a floor above the range", p)
+		if p := must(s.WorstPValue(Ceiling, 1e300)); p != 1 {
+			t.Errorf("p = %v for a ceiling above the range", p)
 		}
 	}
 	// Six wins and no loss: the sign test.
 	wins := sampleOf(unit.Differences(), []float64{1, 0}, []int{6, 30})
-	if p := must(wins.PValue(Floor, 0)); math.Abs(p-1.0/64) > 1e-11 {
+	if p := must(wins.WorstPValue(Ceiling, 0)); math.Abs(p-1.0/64) > 1e-11 {
 		t.Errorf("p = %v, want 1/64", p)
 	}
 }
@@ -201,7 +205,7 @@ func TestJudgeFallsBackOnLabels(t *testing.T) {
 			others = append(others, Judged{fmt.Sprint("u", i), true})
 		}
 		e, blockSize, err := JudgeCorrected(labelled, others, DefaultAlpha)
-		alone := must(Rate{Passes: tc.labels, Scored: tc.labels}.Estimate(DefaultAlpha))
+		alone := must(Rate{Passes: tc.labels, Scored: tc.labels}.estimate(DefaultAlpha))
 		if err != nil || blockSize != tc.blockSize || (e == alone) != (blockSize == 0) || e.Upper != 1 {
 			t.Errorf("%+v: %+v, blocks of %d, %v", tc, e, blockSize, err)
 		}
@@ -244,25 +248,23 @@ func TestBadArguments(t *testing.T) {
 		{errorOf(s.Estimate(0.5)), nil},
 		{errorOf(s.Estimate(9e-7)), nil},
 		{errorOf(s.Estimate(nan)), nil},
-		{errorOf(s.PValue(Floor, nan)), nil},
+		{errorOf(s.WorstPValue(Floor, nan)), nil},
 		{fullPower, nil},
 		{errorOf(empty.Estimate(DefaultAlpha)), ErrEmpty},
-		{errorOf(empty.PValue(Floor, 0.5)), ErrEmpty},
+		{errorOf(empty.WorstPValue(Floor, 0.5)), ErrEmpty},
 		{errorOf(q.Estimate(0.5, DefaultAlpha)), ErrEmpty},
 		{errorOf(q.Estimate(1, DefaultAlpha)), nil},
-		{errorOf(Rate{}.Estimate(DefaultAlpha)), ErrEmpty},
-		{errorOf(Rate{3, 2, 0}.Estimate(DefaultAlpha)), nil},
+		{errorOf(Rate{}.estimate(DefaultAlpha)), ErrEmpty},
+		{errorOf(Rate{3, 2, 0}.estimate(DefaultAlpha)), nil},
 		{errorOf(Difference(unit, Known(2), Known(2))), ErrOutOfRange},
 		{errorOf(Cluster(unit, []Case{Known(2), Known(0)})), ErrOutOfRange},
 		{errorOf(Mean().Reduce(unit, []float64{2, 0}, 0)), ErrOutOfRange},
 		{errorOf(PassAtK(0).Reduce(unit, []float64{1}, 0)), nil},
 		{errorOf(PassAtK(3).Reduce(unit, []float64{1}, 1)), ErrTooFewAttempts},
 		{errorOf(PassAllK(1).Reduce(unit, []float64{0.5}, 0)), ErrNotPassFail},
-		{errorOf(Holm([]float64{nan})), nil},
 		{errorOf(Alpha(95, 1)), nil},
 		{errorOf(Alpha(0.95, 0)), nil},
 		{errorOf(Alpha(0.95, 100_000)), nil},
-		{errorOf(ApproximateMean([]float64{1}, DefaultAlpha)), nil},
 		{errorOf(RoganGladen(good, good, Rate{}, DefaultAlpha)), ErrEmpty},
 		{errorOf(RoganGladen(Rate{1000, 1000, 0}, good, bad, DefaultAlpha)), ErrJudgeDrift},
 		{twice, nil},
