@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -16,16 +15,6 @@ import (
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
 	"github.com/evpipe/evpipe/internal/testenv"
 )
-
-// Read returns a file's content.
-func Read(t testing.TB, path string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return content
-}
 
 // Schema returns a check of documents against an official schema. It also decodes each into a value.
 func Schema(t testing.TB, elem ...string) func(document []byte, into any) {

@@ -13,6 +13,7 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
 	"github.com/evpipe/evpipe/internal/exporttest"
+	"github.com/evpipe/evpipe/internal/testenv"
 	"github.com/evpipe/evpipe/plugins/checkers/contract"
 	"github.com/evpipe/evpipe/plugins/checkers/threshold"
 	"github.com/evpipe/evpipe/plugins/exporters/csv"
@@ -143,7 +144,7 @@ func eachLargeFile(t *testing.T, path string, change func(lines [][]byte) [][]by
 		if err != nil || entry.IsDir() || filepath.Ext(path) == ".json" {
 			return err
 		}
-		return os.WriteFile(path, bytes.Join(change(slices.Collect(bytes.Lines(exporttest.Read(t, path)))), nil), 0o600)
+		return os.WriteFile(path, bytes.Join(change(slices.Collect(bytes.Lines(testenv.ReadFile(t, path)))), nil), 0o600)
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -67,3 +67,13 @@ func Lacks(t testing.TB, name string) {
 	}
 	t.Skipf("%s is missing", name)
 }
+
+// ReadFile returns a file's content.
+func ReadFile(t testing.TB, path string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
+}

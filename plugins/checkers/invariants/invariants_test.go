@@ -2,8 +2,6 @@ package invariants_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +9,7 @@ import (
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
+	"github.com/evpipe/evpipe/internal/corpustest"
 	"github.com/evpipe/evpipe/plugins/checkers/invariants"
 )
 
@@ -33,10 +32,7 @@ func refund(declared ...string) func(*sdk.Import) {
 // file writes a file that defines the invariant "rule", and returns its path in quotes.
 func file(t *testing.T, name, assert string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte("invariants:\n  rule:\n    assert: {"+assert+"}\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	path := corpustest.File(t, name, "invariants:\n  rule:\n    assert: {"+assert+"}\n")
 	return fmt.Sprintf("%q", path)
 }
 

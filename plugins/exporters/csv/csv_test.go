@@ -11,11 +11,12 @@ import (
 
 	"github.com/evpipe/evpipe/core/tabular"
 	"github.com/evpipe/evpipe/internal/exporttest"
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 func TestDuckDBGivesTheSameMeans(t *testing.T) {
 	folder, outcome := exporttest.Evidence(t, Plugin, "tables")
-	exporttest.Stamped(t, exporttest.Read(t, filepath.Join(folder, "manifest.json")), outcome)
+	exporttest.Stamped(t, testenv.ReadFile(t, filepath.Join(folder, "manifest.json")), outcome)
 	exporttest.SameInDuckDB(t, folder, "csv", outcome)
 }
 
@@ -25,7 +26,7 @@ func TestNoCellIsAFormula(t *testing.T) {
 	evidence, _ := exporttest.Evidence(t, Plugin, "tables")
 	decisions, _ := exporttest.EveryState(t, Plugin)
 	for _, path := range []string{evidence + "/scores.csv", evidence + "/events.csv", decisions + "/decisions.csv"} {
-		rows, err := csv.NewReader(bytes.NewReader(exporttest.Read(t, path))).ReadAll()
+		rows, err := csv.NewReader(bytes.NewReader(testenv.ReadFile(t, path))).ReadAll()
 		if err != nil || len(rows) < 7 {
 			t.Fatal(len(rows), err)
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/evpipe/evpipe/internal/exporttest"
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 func TestOnlyAPassIsPassed(t *testing.T) {
@@ -16,11 +17,11 @@ func TestOnlyAPassIsPassed(t *testing.T) {
 				Tests   []struct{ Status, RawStatus string }
 			}
 		}
-		check(exporttest.Read(t, path), &report)
+		check(testenv.ReadFile(t, path), &report)
 		return fmt.Sprint(report.Results)
 	}
 	path, outcome := exporttest.EveryState(t, Plugin)
-	exporttest.Stamped(t, exporttest.Read(t, path), outcome)
+	exporttest.Stamped(t, testenv.ReadFile(t, path), outcome)
 	if got := read(path); got != "{{6 1 4 1} [{failed error} {failed fail} {failed review} {failed insufficient} {other waived} {passed pass}]}" {
 		t.Error(got)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/evpipe/evpipe/internal/exporttest"
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 func TestRecordsFitTheSchemas(t *testing.T) {
@@ -19,9 +20,9 @@ func TestRecordsFitTheSchemas(t *testing.T) {
 				Path string `json:"file_path"`
 			} `json:"detailed_evaluation_results"`
 		}
-		checkAggregate(exporttest.Read(t, path), &aggregate)
-		exporttest.Stamped(t, exporttest.Read(t, path), outcome)
-		for line := range bytes.Lines(exporttest.Read(t, filepath.Join(folder, aggregate.Rows.Path))) {
+		checkAggregate(testenv.ReadFile(t, path), &aggregate)
+		exporttest.Stamped(t, testenv.ReadFile(t, path), outcome)
+		for line := range bytes.Lines(testenv.ReadFile(t, filepath.Join(folder, aggregate.Rows.Path))) {
 			var row struct {
 				Error      string
 				Evaluation map[string]any

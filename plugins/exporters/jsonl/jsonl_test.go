@@ -13,8 +13,8 @@ import (
 
 func TestOutsideProgramsReadIt(t *testing.T) {
 	folder, outcome := exporttest.Evidence(t, Plugin, "tables")
-	exporttest.Stamped(t, exporttest.Read(t, filepath.Join(folder, "events.jsonl")), outcome)
-	_, script, _ := bytes.Cut(exporttest.Read(t, filepath.Join(testenv.Root(t), "docs", "consumers", "tables.md")), []byte("```python\n"))
+	exporttest.Stamped(t, testenv.ReadFile(t, filepath.Join(folder, "events.jsonl")), outcome)
+	_, script, _ := bytes.Cut(testenv.ReadFile(t, filepath.Join(testenv.Root(t), "docs", "consumers", "tables.md")), []byte("```python\n"))
 	script, _, _ = bytes.Cut(script, []byte("```"))
 	for want, command := range map[string][]string{
 		"36 traces match": {"python3", "-c", string(script)},

@@ -12,13 +12,14 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
 	"github.com/evpipe/evpipe/internal/exporttest"
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 // count reads a file with the Collector's codec, which passes over misspelt keys in silence.
 func count(t *testing.T, path string) map[string]int {
 	counts, spans := map[string]int{}, map[string]bool{}
 	var references []string
-	for line := range bytes.Lines(exporttest.Read(t, path)) {
+	for line := range bytes.Lines(testenv.ReadFile(t, path)) {
 		traces, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(line)
 		logs, logErr := new(plog.JSONUnmarshaler).UnmarshalLogs(line)
 		if err != nil || logErr != nil || len(line) > 1<<20 {
@@ -63,7 +64,7 @@ func count(t *testing.T, path string) map[string]int {
 
 func TestTheCollectorReadsEveryRecord(t *testing.T) {
 	path, outcome := exporttest.Evidence(t, Plugin, "otlp.jsonl")
-	exporttest.Stamped(t, exporttest.Read(t, path), outcome)
+	exporttest.Stamped(t, testenv.ReadFile(t, path), outcome)
 	want := map[string]int{
 		"span invoke_agent Unset": 36, "span chat Unset": 36, "span execute_tool Unset": 56, "span execute_tool Error": 16, "span  Unset": 72,
 		"events": 252, "tokens": 108, "gen_ai.evaluation.result Unspecified": 200, "scored": 196, "tied": 108,

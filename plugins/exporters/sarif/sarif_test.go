@@ -31,13 +31,13 @@ type log struct{ Runs []struct{ Results []result } }
 
 func read(t *testing.T, path string) []result {
 	var l log
-	exporttest.Schema(t, "sarif", "sarif-2.1.0-rtm.5.json")(exporttest.Read(t, path), &l)
+	exporttest.Schema(t, "sarif", "sarif-2.1.0-rtm.5.json")(testenv.ReadFile(t, path), &l)
 	return l.Runs[0].Results
 }
 
 func TestEachNonPassIsAResultAtItsRule(t *testing.T) {
 	path, outcome := exporttest.EveryState(t, Plugin)
-	exporttest.Stamped(t, exporttest.Read(t, path), outcome)
+	exporttest.Stamped(t, testenv.ReadFile(t, path), outcome)
 	var got []string
 	for _, r := range read(t, path) {
 		if got = append(got, r.Properties.State+" "+r.Level); fmt.Sprint(r.Locations) != "[{{{pipeline.hcl} {2}}}]" || strings.Contains(r.Message.Text, "[a](b)") {
@@ -52,7 +52,7 @@ func TestEachNonPassIsAResultAtItsRule(t *testing.T) {
 	check.Env = append(os.Environ(), "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "DOTNET_CLI_TELEMETRY_OPTOUT=1")
 	output, err := check.CombinedOutput()
 	var report log
-	if err != nil || !strings.Contains(string(output), "1 files scanned") || json.Unmarshal(exporttest.Read(t, path+".report"), &report) != nil {
+	if err != nil || !strings.Contains(string(output), "1 files scanned") || json.Unmarshal(testenv.ReadFile(t, path+".report"), &report) != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	for _, r := range report.Runs[0].Results {

@@ -24,17 +24,8 @@ type row struct {
 
 func corpus(t *testing.T, name string) string { return testenv.Corpus(t, "evarness", name) }
 
-func read(t *testing.T, path string) []byte {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return text
-}
-
 func rows(t *testing.T) (all []row) {
-	if err := json.Unmarshal(read(t, corpus(t, "expected.json")), &all); err != nil || len(all) == 0 {
+	if err := json.Unmarshal(testenv.ReadFile(t, corpus(t, "expected.json")), &all); err != nil || len(all) == 0 {
 		t.Fatal(err)
 	}
 	return all

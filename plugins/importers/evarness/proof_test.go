@@ -5,30 +5,21 @@ import (
 	"crypto/ed25519"
 	"encoding/base64"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
+	"github.com/evpipe/evpipe/internal/corpustest"
+	"github.com/evpipe/evpipe/internal/testenv"
 	"github.com/evpipe/evpipe/plugins/importers/evarness"
 )
-
-func save(t *testing.T, name, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
 
 // outcome imports a text, and says how the run stands.
 func outcome(t *testing.T, text string, settings ...string) (string, *sdk.Run) {
 	t.Helper()
-	runs, err := sdktest.Import(t, evarness.Plugin, save(t, "proof", text), settings...)
+	runs, err := sdktest.Import(t, evarness.Plugin, corpustest.File(t, "proof", text), settings...)
 	switch {
 	case err != nil:
 		return "error: " + err.Error(), nil
@@ -78,7 +69,7 @@ func TestAStreamedSignatureAgreesWithTheStandardLibrary(t *testing.T) {
 		{signed, encode(make([]byte, 32)), "not the one in public_key"},
 		{proof, public, "is not signed"},
 	} {
-		if got, _ := outcome(t, test[0], fmt.Sprintf("public_key = %q", save(t, "key.pub", test[1]+"\n"))); !strings.Contains(got, test[2]) {
+		if got, _ := outcome(t, test[0], fmt.Sprintf("public_key = %q", corpustest.File(t, "key.pub", test[1]+"\n"))); !strings.Contains(got, test[2]) {
 			t.Errorf("got %s, want %s", got, test[2])
 		}
 	}
@@ -104,14 +95,14 @@ func TestEditsToAProof(t *testing.T) {
 }
 
 func TestPagesTracesAndSettings(t *testing.T) {
-	text := func(name string) string { return string(read(t, corpus(t, name))) }
+	text := func(name string) string { return string(testenv.ReadFile(t, corpus(t, name))) }
 	page := func(data string) string {
 		return `<!DOCTYPE html><p>` + strings.Repeat("x", 100_000) + `<script type="application/json" id="evarness-data">` + data + `</script>`
 	}
 	lines := strings.Split(strings.TrimSpace(text("governed-happy.trace.jsonl")), "\n")
 	runPage := `{"meta":{"deterministic":true,"scenario":"s","status":"completed","trace_digest":` +
 		`"c1:sha256:e0513e746ea1d229cc33ed576624882efb1eef7124830022dd2e6cdaeca98086"},"canonical_events":[` + strings.Join(lines, ",") + `]}`
-	edited := save(t, "contracts.yaml", strings.Replace(text("contracts.yaml"), "type: llm_request", "type: llm_error", 1))
+	edited := corpustest.File(t, "contracts.yaml", strings.Replace(text("contracts.yaml"), "type: llm_request", "type: llm_error", 1))
 	key := setting(t, "public_key", "governed.pub")
 	for _, test := range [][3]string{
 		{page(text("governed.island.json")), key, "sound"},

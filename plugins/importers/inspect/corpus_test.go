@@ -21,7 +21,7 @@ func eachCorpusFile(t *testing.T, test func(t *testing.T, path string)) {
 
 func TestCorpus(t *testing.T) {
 	corpustest.Check(t, Plugin, corpustest.Rows(t, "inspect"), func(t *testing.T, want corpustest.Row, runs []*sdk.Run) {
-		if recognise(want.Path, readFile(t, want.Path)[:2000]) != sdk.Yes {
+		if recognise(want.Path, testenv.ReadFile(t, want.Path)[:2000]) != sdk.Yes {
 			t.Error("not recognised")
 		}
 		run := runs[0]
@@ -62,7 +62,7 @@ func TestCorpusTraces(t *testing.T) {
 
 func TestCorpusCutShort(t *testing.T) {
 	eachCorpusFile(t, func(t *testing.T, path string) {
-		data := []byte(strings.TrimRight(string(readFile(t, path)), "\n"))
+		data := []byte(strings.TrimRight(string(testenv.ReadFile(t, path)), "\n"))
 		sizes := []int{1, 4, len(data) - 22, len(data) - 2, len(data) - 1}
 		for i := range 12 {
 			sizes = append(sizes, len(data)*i/12)

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
 	"github.com/evpipe/evpipe/internal/corpustest"
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 func testdata(t *testing.T, name string) string {
@@ -28,22 +28,9 @@ func testdata(t *testing.T, name string) string {
 	return path
 }
 
-func readFile(t *testing.T, path string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
 func writeFile(t *testing.T, name string, data []byte) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, data, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return corpustest.File(t, name, string(data))
 }
 
 func importOne(t *testing.T, path string, settings ...string) *sdk.Run {
@@ -115,7 +102,7 @@ type member struct{ name, text string }
 // repack writes a log from testdata again, with deflate, after edit has changed its members.
 func repack(t *testing.T, name string, edit func([]member) []member) string {
 	t.Helper()
-	data := readFile(t, testdata(t, name))
+	data := testenv.ReadFile(t, testdata(t, name))
 	in, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		t.Fatal(err)

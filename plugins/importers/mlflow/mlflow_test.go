@@ -1,8 +1,6 @@
 package mlflow_test
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -32,10 +30,7 @@ func TestColumns(t *testing.T) {
 		{`{"columns":["inputs","a\/score","b\/score"],"data":[["q",1,0]]}`, `metrics = ["b"]`, "b"},
 		{"trace_id,safety/value,expected_response/value,request\ntr-1,yes,4,q\n", "", "safety"},
 	} {
-		path := filepath.Join(t.TempDir(), "table")
-		if err := os.WriteFile(path, []byte(c.text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		path := corpustest.File(t, "table", c.text)
 		runs, err := sdktest.Import(t, mlflow.Plugin, path, c.settings)
 		if err != nil {
 			t.Fatal(err)

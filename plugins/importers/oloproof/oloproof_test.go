@@ -11,6 +11,7 @@ import (
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
+	"github.com/evpipe/evpipe/internal/corpustest"
 )
 
 // edited copies a test file, with pairs of old and new text replaced.
@@ -24,11 +25,7 @@ func edited(t *testing.T, name string, pairs ...string) string {
 	if len(pairs) > 0 && changed == string(text) {
 		t.Fatalf("%s has none of %q", name, pairs)
 	}
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(changed), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return corpustest.File(t, name, changed)
 }
 
 func TestANonPassIsNeverGreen(t *testing.T) {

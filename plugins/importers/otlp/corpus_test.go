@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -28,15 +27,6 @@ import (
 	"github.com/evpipe/evpipe/plugins/importers/otlp"
 )
 
-func read(t *testing.T, path string) []byte {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return text
-}
-
 func TestCorpus(t *testing.T) {
 	type counts struct {
 		File   string
@@ -45,7 +35,7 @@ func TestCorpus(t *testing.T) {
 		Models int `json:"model_calls"`
 	}
 	var expected []counts
-	if err := json.Unmarshal(read(t, testenv.Corpus(t, "otlp", "expected.json")), &expected); err != nil {
+	if err := json.Unmarshal(testenv.ReadFile(t, testenv.Corpus(t, "otlp", "expected.json")), &expected); err != nil {
 		t.Fatal(err)
 	}
 	corpustest.Check(t, otlp.Plugin, corpustest.Rows(t, "otlp"), func(t *testing.T, row corpustest.Row, runs []*sdk.Run) {
@@ -135,7 +125,7 @@ func TestEveryLayoutGivesTheSameEvidence(t *testing.T) {
 		return fmt.Sprint(run.System, run.Incomplete, sdktest.Traces(t, run), sdktest.Scores(t, run))
 	}
 	for _, name := range []string{"genai-refund-agent.jsonl", "ai-sdk-refund-agent.json"} {
-		original := read(t, testenv.Corpus(t, "otlp", name))
+		original := testenv.ReadFile(t, testenv.Corpus(t, "otlp", name))
 		want := evidence(original)
 		for layout, write := range layouts {
 			var file []byte
@@ -167,7 +157,7 @@ func TestRecognisesOnlyItsOwn(t *testing.T) {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		text := read(t, path)
+		text := testenv.ReadFile(t, path)
 		own := filepath.Base(filepath.Dir(path)) == "otlp" && entry.Name() != "expected.json" && entry.Name() != "SOURCES.md"
 		if got := otlp.Plugin.Recognise(path, text[:min(len(text), 256<<10)]); (got != sdk.No) != own {
 			t.Errorf("%s gives %v", path, got)

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +13,7 @@ import (
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
+	"github.com/evpipe/evpipe/internal/corpustest"
 	"github.com/evpipe/evpipe/plugins/importers/otlp"
 )
 
@@ -105,10 +104,7 @@ func evaluationLog(a attrs) string {
 
 func loadAll(t *testing.T, text string, settings ...string) ([]*sdk.Run, error) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "spans")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	path := corpustest.File(t, "spans", text)
 	return sdktest.Import(t, otlp.Plugin, path, settings...)
 }
 

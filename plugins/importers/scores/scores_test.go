@@ -2,23 +2,19 @@ package scores_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
+	"github.com/evpipe/evpipe/internal/corpustest"
 	"github.com/evpipe/evpipe/plugins/importers/scores"
 )
 
 func read(t *testing.T, text string, settings ...string) ([]*sdk.Run, error) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "table")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	path := corpustest.File(t, "table", text)
 	return sdktest.Import(t, scores.Plugin, path, settings...)
 }
 
