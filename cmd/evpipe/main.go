@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/core/engine"
+	"github.com/evpipe/evpipe/core/interchange"
 	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/pipeline"
 	"github.com/evpipe/evpipe/internal/terminal"
@@ -102,10 +102,7 @@ func (a *app) print(value any, show func()) error {
 		show()
 		return a.out.Err()
 	}
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	return interchange.WriteJSON(a.stdout, value)
 }
 
 // fail reports an error. That may quote the arguments, where a CI script can have put a key's text for its file.

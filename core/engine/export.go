@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/interchange"
 	"github.com/evpipe/evpipe/core/model"
@@ -69,7 +70,7 @@ func (e *Engine) Export(ctx context.Context, options ExportOptions) (*Result, er
 
 // isSource reports whether a file has the name and content of one that the bundle's runs were imported from.
 func isSource(file string, b *bundle.Bundle) bool {
-	sum := sync.OnceValues(func() (string, error) { return host.HashFile(file) })
+	sum := sync.OnceValues(func() (string, error) { return fileio.Hash(file) })
 	for _, run := range b.Runs {
 		for _, source := range run.Sources {
 			if !strings.EqualFold(filepath.Base(source.Path), filepath.Base(file)) {

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/pipeline"
 )
 
@@ -89,22 +90,14 @@ func (e *Engine) Init(ctx context.Context, options InitOptions) (*Scaffold, erro
 	if _, err := s.planComposed(d.Path, text); err != nil {
 		return nil, fmt.Errorf("the pipeline for these files would not run, so none was written: %w", err)
 	}
-	return &d.Scaffold, writeNew(d.Path, text)
+	return &d.Scaffold, writeScaffoldFile(d.Path, text)
 }
 
-func writeNew(path string, text []byte) error {
+func writeScaffoldFile(path string, text []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		os.Remove(path)
-	}
-	return err
+	return fileio.WriteNew(path, text, 0o666)
 }
 
 // gather imports what the draft will read. A file that the user named must

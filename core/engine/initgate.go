@@ -56,7 +56,7 @@ func InitGate(options InitGateOptions) (*GateScaffold, error) {
 	}
 	scaffold.Files = []string{}
 	for _, f := range files {
-		if err := writeNew(f.Path, f.Content); err != nil {
+		if err := writeScaffoldFile(f.Path, f.Content); err != nil {
 			return nil, err
 		}
 		scaffold.Files = append(scaffold.Files, f.Path)

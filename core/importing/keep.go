@@ -6,6 +6,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/evpipe/evpipe/core/events"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/suggest"
@@ -50,4 +51,13 @@ func (k Keep) Texts(lookup func(name string) string) map[string]string {
 		}
 	}
 	return fields
+}
+
+// CheckRedact refuses a malformed path in an importer's redact setting. Call it
+// from the settings' Validate.
+func CheckRedact(paths []string) error {
+	if _, err := events.NewRedaction(paths); err != nil {
+		return sdk.BadSetting("redact", "%v", err)
+	}
+	return nil
 }

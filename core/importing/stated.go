@@ -33,6 +33,19 @@ func (m *Mean) Add(value float64) {
 // Value returns the mean, which is missing if there are no values.
 func (m Mean) Value() float64 { return m.Sum / float64(m.Count) }
 
+// A Tally counts things of one kind, and keeps the first for a note to cite.
+type Tally struct {
+	Count int
+	First string
+}
+
+// Add counts one more.
+func (t *Tally) Add(what string) {
+	if t.Count++; t.Count == 1 {
+		t.First = what
+	}
+}
+
 // Agrees reports whether two figures differ by no more than the order of
 // summing explains. Two missing figures agree.
 func Agrees(stated, found float64) bool {

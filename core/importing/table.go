@@ -159,16 +159,14 @@ func (t *Table) WriteAs(run *sdk.RunWriter, column, metric string) bool {
 
 // NoteErrors says how many rows errored, if any did.
 func (t *Table) NoteErrors(run *sdk.RunWriter) {
-	count, first := 0, ""
+	var errored Tally
 	for _, row := range t.Rows {
 		if row.Errored {
-			if count++; count == 1 {
-				first = row.Case
-			}
+			errored.Add(row.Case)
 		}
 	}
-	if count > 0 {
-		run.AddNote(erroredCases.With(model.Count(count, "attempt"), first))
+	if errored.Count > 0 {
+		run.AddNote(erroredCases.With(model.Count(errored.Count, "attempt"), errored.First))
 	}
 }
 

@@ -5,6 +5,7 @@ package testreport
 
 import (
 	"hash/fnv"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,17 +92,22 @@ type nameUse struct {
 	attempts uint32
 }
 
-// Import reads every file into one run. read passes a file's tests to the writer.
-func Import(in *sdk.Import, s Settings, read func(sdk.File, *Writer) error) error {
+// Import reads every file into one run. read passes the tests in a file's text to the writer.
+func Import(in *sdk.Import, s Settings, read func(name string, text io.Reader, w *Writer) error) error {
 	w := &Writer{Run: in.NewRun(s.Path...), settings: s, names: map[uint64]nameUse{}}
 	w.Run.DescribeMetric(model.Metric{Name: passMetric, Range: &[2]float64{0, 1}})
 	var empty []string
 	err := in.EachFile(s.Path, func(f sdk.File) error {
+		text, err := in.OpenText(f)
+		if err != nil {
+			return err
+		}
+		defer text.Close()
 		w.file++
 		before := w.total
-		err := ordered.Relay(func(send func(Test)) error {
+		err = ordered.Relay(func(send func(Test)) error {
 			w.send = send
-			return read(f, w)
+			return read(f.Name, text, w)
 		}, Test.size, w.record)
 		if w.total == before {
 			empty = append(empty, f.Name)

@@ -9,6 +9,7 @@ import (
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/events"
 	"github.com/evpipe/evpipe/core/fileio"
+	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -19,7 +20,7 @@ type importer struct {
 	files     []file
 	redaction *events.Redaction
 	strays    events.Strays
-	cut, lost tally
+	cut, lost importing.Tally
 	out       writer
 }
 
@@ -79,7 +80,7 @@ func (im *importer) readFile(index int, use eventFunc) error {
 		defer batches.Put(b)
 		im.strays.Merge(&b.strays)
 		if b.cutLine > 0 {
-			im.cut.add(fmt.Sprintf("%s, line %d", f.Name, b.cutLine))
+			im.cut.Add(fmt.Sprintf("%s, line %d", f.Name, b.cutLine))
 		}
 		for i := range b.lines {
 			l := &b.lines[i]
@@ -102,7 +103,7 @@ func (im *importer) readFile(index int, use eventFunc) error {
 		return nil
 	})
 	if f.recording.finish(); f.recording.problem != "" {
-		im.lost.add(f.recording.problem)
+		im.lost.Add(f.recording.problem)
 	}
 	if err == nil && f.firstLine == 0 {
 		err = use(index, f.id, nil, events.NoSeq)
@@ -147,28 +148,16 @@ func (im *importer) report() {
 	run := im.out.run
 	im.strays.Report(&run.Run)
 	run.Counted = !slices.ContainsFunc(im.files, func(f file) bool { return !f.recording.framed })
-	if t := im.cut; t.count > 0 {
-		run.MarkIncomplete(cutFiles.With(model.Count(t.count, "file"), t.first))
+	if t := im.cut; t.Count > 0 {
+		run.MarkIncomplete(cutFiles.With(model.Count(t.Count, "file"), t.First))
 	}
-	if t := im.lost; t.count > 0 {
-		run.MarkIncomplete(brokenRecordings.With(model.Count(t.count, "recording"), t.first))
+	if t := im.lost; t.Count > 0 {
+		run.MarkIncomplete(brokenRecordings.With(model.Count(t.Count, "recording"), t.First))
 	}
-	if t := im.out.misnumbered; t.count > 0 {
-		run.MarkIncomplete(misnumber.With(model.Count(t.count, "trace"), t.first))
+	if t := im.out.misnumbered; t.Count > 0 {
+		run.MarkIncomplete(misnumber.With(model.Count(t.Count, "trace"), t.First))
 	}
-	if t := im.out.restarted; t.count > 0 {
-		run.AddNote(restarted.With(model.Count(t.count, "trace"), t.first))
-	}
-}
-
-// A tally counts faults of one kind, and keeps the first.
-type tally struct {
-	count int
-	first string
-}
-
-func (t *tally) add(what string) {
-	if t.count++; t.count == 1 {
-		t.first = what
+	if t := im.out.restarted; t.Count > 0 {
+		run.AddNote(restarted.With(model.Count(t.Count, "trace"), t.First))
 	}
 }

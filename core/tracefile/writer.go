@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/evpipe/evpipe/core/events"
+	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 )
@@ -11,7 +12,7 @@ import (
 // A writer puts one trace after another in the run, checking how their events are numbered.
 type writer struct {
 	run                    *sdk.RunWriter
-	misnumbered, restarted tally
+	misnumbered, restarted importing.Tally
 	openTrace
 }
 
@@ -52,10 +53,10 @@ func (w *writer) end() {
 	}
 	gaps := w.gaps()
 	if len(gaps) > 0 {
-		w.misnumbered.add(w.id + " in " + w.file.Name + ", where " + gaps[0].String())
+		w.misnumbered.Add(w.id + " in " + w.file.Name + ", where " + gaps[0].String())
 	}
 	if w.restarts {
-		w.restarted.add(w.id)
+		w.restarted.Add(w.id)
 	}
 	w.run.EndTrace(sdk.Trace{ID: w.id, Gaps: gaps})
 	w.file = nil

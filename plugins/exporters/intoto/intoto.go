@@ -7,13 +7,11 @@ import (
 	"crypto/x509"
 	_ "embed" // for the reference page
 	"encoding/base64"
-	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/interchange"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -98,7 +96,7 @@ type object = map[string]any
 func statementOf(ctx context.Context, proof *sdk.Proof, artifacts sdk.Files) ([]byte, error) {
 	var subjects []object
 	for _, f := range append(sdk.Files{{Name: "bundle.evp", Path: proof.Path()}}, artifacts...) {
-		sum, err := digestOf(ctx, f.Path)
+		sum, err := fileio.HashWatched(f.Path, func() { sdk.Alive(ctx) })
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
@@ -136,22 +134,4 @@ func statementOf(ctx context.Context, proof *sdk.Proof, artifacts sdk.Files) ([]
 
 func descriptor(name, sum string) object {
 	return object{"name": name, "digest": object{"sha256": sum}}
-}
-
-// digestOf shows signs of life on the way, as an artifact may be a model of many gigabytes.
-func digestOf(ctx context.Context, path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	sum := sha256.New()
-	for err == nil {
-		sdk.Alive(ctx)
-		_, err = io.CopyN(sum, file, 16<<20)
-	}
-	if !errors.Is(err, io.EOF) {
-		return "", err
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
 }

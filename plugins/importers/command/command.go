@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/evpipe/evpipe/core/events"
+	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/program"
 	"github.com/evpipe/evpipe/core/sdk"
 )
@@ -37,8 +38,8 @@ func (s *settings) Validate() error {
 	if err := program.CheckCommand("command", s.Command); err != nil {
 		return err
 	}
-	if _, err := events.NewRedaction(s.Redact); err != nil {
-		return sdk.BadSetting("redact", "%v", err)
+	if err := importing.CheckRedact(s.Redact); err != nil {
+		return err
 	}
 	if s.Parallel < 1 || s.Parallel > maxParallel {
 		return sdk.BadSetting("parallel", "must be from 1 to %d", maxParallel)

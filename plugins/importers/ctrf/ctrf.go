@@ -7,6 +7,7 @@ import (
 	_ "embed" // for the reference page
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/valyala/fastjson"
@@ -35,18 +36,13 @@ var Plugin = sdk.Importer[testreport.Settings]{
 	Recognise:  recognise,
 	Extensions: []string{".json"},
 	Import: func(_ context.Context, in *sdk.Import, s testreport.Settings) error {
-		return testreport.Import(in, s, func(f sdk.File, w *testreport.Writer) error {
-			text, err := in.OpenText(f)
-			if err != nil {
-				return err
-			}
-			defer text.Close()
+		return testreport.Import(in, s, func(name string, text io.Reader, w *testreport.Writer) error {
 			r := &report{stream: jsonio.NewStream(text), out: w, found: map[string]int{}, stated: map[string]float64{}}
 			if err := r.read(); err != nil {
 				return err
 			}
 			if s.CheckCounts {
-				r.checkCounts(f.Name)
+				r.checkCounts(name)
 			}
 			return nil
 		})

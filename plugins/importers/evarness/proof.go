@@ -175,16 +175,16 @@ func (p *proof) endScenario(s *scenario, id string, hasEvents bool) error {
 			return err
 		}
 	} else {
-		p.eventless.add(fmt.Sprintf("%s (%.80s)", id, s.Digest))
+		p.eventless.Add(fmt.Sprintf("%s (%.80s)", id, s.Digest))
 	}
 	if err := s.checkShape(p.version, len(p.subject.Declared) > 0); err != nil {
 		return err
 	}
 	if isFalse(s.Reproduced) {
-		p.unreproduced.add(id)
+		p.unreproduced.Add(id)
 	}
 	if !s.Deterministic {
-		p.unstable.add(id)
+		p.unstable.Add(id)
 	}
 	p.found.add(s)
 	if s.Invariants != nil {

@@ -126,21 +126,12 @@ func (r *recorder) end(trace model.Trace) observed {
 	return o
 }
 
-// A tally counts scenarios of some kind, and keeps the first.
-type tally struct {
-	count int
-	first string
-}
-
-func (t *tally) add(what string) {
-	if t.count++; t.count == 1 {
-		t.first = what
-	}
-}
+// A tally counts scenarios of some kind.
+type tally struct{ importing.Tally }
 
 // report appends a note with the count and the first, if there was any.
 func (t *tally) report(notes *[]model.Note, m model.Message, before ...any) {
-	if t.count > 0 {
-		*notes = append(*notes, m.With(append(before, model.Count(t.count, "scenario"), t.first)...))
+	if t.Count > 0 {
+		*notes = append(*notes, m.With(append(before, model.Count(t.Count, "scenario"), t.First)...))
 	}
 }

@@ -119,7 +119,7 @@ func (r *rules) check(stated *results, id string, o *observed) error {
 		case rechecked && breach == nil && r.pinned:
 			return fmt.Errorf("it says that %q is broken, and its events keep it", row.ID)
 		default:
-			r.broken[i].add(placeOf(id, breach))
+			r.broken[i].Add(placeOf(id, breach))
 		}
 	}
 	if failed := len(r.ids) - passed; stated.Passed != passed || stated.Failed != failed {
@@ -144,7 +144,7 @@ func (r *rules) observe(o *observed) {
 			continue
 		}
 		if breach := o.breaches[at]; breach.Event != nil || o.trace.Whole() {
-			r.broken[i].add(placeOf(o.trace.ID, breach))
+			r.broken[i].Add(placeOf(o.trace.ID, breach))
 		}
 	}
 }

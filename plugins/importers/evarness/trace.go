@@ -95,7 +95,7 @@ func (im *importer) importTrace(r *recorder, file sdk.File, faulty *tally) error
 	}
 	if flaw != nil {
 		trace.Gaps = []model.Note{flawed.With(flaw)}
-		faulty.add(fmt.Sprintf("%s (%v)", trace.ID, flaw))
+		faulty.Add(fmt.Sprintf("%s (%v)", trace.ID, flaw))
 	}
 	r.rules.observe(new(r.end(trace)))
 	return nil

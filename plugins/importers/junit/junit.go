@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	_ "embed" // for the reference page
+	"io"
 
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/testreport"
@@ -27,13 +28,8 @@ var Plugin = sdk.Importer[testreport.Settings]{
 	Recognise:  recognise,
 	Extensions: []string{".xml"},
 	Import: func(_ context.Context, in *sdk.Import, s testreport.Settings) error {
-		return testreport.Import(in, s, func(f sdk.File, w *testreport.Writer) error {
-			text, err := in.OpenText(f)
-			if err != nil {
-				return err
-			}
-			defer text.Close()
-			r := &report{xml: newScanner(text), file: f.Name, settings: s, out: w}
+		return testreport.Import(in, s, func(name string, text io.Reader, w *testreport.Writer) error {
+			r := &report{xml: newScanner(text), file: name, settings: s, out: w}
 			return r.read()
 		})
 	},

@@ -10,6 +10,7 @@ import (
 	"path"
 
 	"github.com/evpipe/evpipe/core/events"
+	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -23,12 +24,7 @@ type settings struct {
 }
 
 // Validate catches a malformed redact path before anything is read.
-func (s *settings) Validate() error {
-	if _, err := events.NewRedaction(s.Redact); err != nil {
-		return sdk.BadSetting("redact", "%v", err)
-	}
-	return nil
-}
+func (s *settings) Validate() error { return importing.CheckRedact(s.Redact) }
 
 //go:embed doc.md
 var doc string
