@@ -133,7 +133,7 @@ func (made *SignedOff) checkApprover(policy *model.Policy) error {
 	}
 	switch made.Approver = model.HolderOf(policy.Approvers, made.Key); {
 	case len(allowed) == 0:
-		return fmt.Errorf("no approval block asks for a sign-off on %s; docs/assurance.md shows how to write one", what)
+		return fmt.Errorf("no approval block asks for a sign-off on %s; evpipe's docs/assurance.md shows how to write one", what)
 	case !slices.Contains(allowed, made.Approver):
 		return fmt.Errorf("the key %s may not approve %s; only the keys of %s may", made.Key, what, model.List(allowed))
 	}
