@@ -8,6 +8,7 @@ package canon
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,6 +51,7 @@ type Encoder struct {
 	src, dst []byte
 	members  []member // of every object now open, innermost last
 	scratch  []byte
+	orders   [8][]int // how the last objects were sorted, by their number of members
 	checked  []byte
 	fields   []Field
 	repeated bool
@@ -226,17 +228,38 @@ func (e *Encoder) object(i, depth int) (_ int, err error) {
 // sort rewrites the members at the end of the output in key order, keeping
 // the last of equal keys.
 func (e *Encoder) sort(members []member) {
-	start := members[0].start
-	slices.SortStableFunc(members, e.compare)
+	// Records repeat their keys, so the order that last served this many is likely right.
+	order := e.orders[len(members)%len(e.orders)]
+	if len(order) != len(members) {
+		order = slices.Grow(order[:0], len(members))
+		for i := range members {
+			order = append(order, i)
+		}
+		e.orders[len(members)%len(e.orders)] = order
+	}
+	distinct := e.ascending(members, order)
+	if !distinct {
+		slices.SortFunc(order, func(a, b int) int { return cmp.Or(e.compare(members[a], members[b]), a-b) })
+	}
 	e.scratch = e.scratch[:0]
-	for i, m := range members {
-		if i+1 == len(members) || e.compare(m, members[i+1]) != 0 {
+	for i, index := range order {
+		if m := members[index]; distinct || i+1 == len(order) || e.compare(m, members[order[i+1]]) != 0 {
 			e.scratch = append(append(e.scratch, e.dst[m.start:m.end]...), ',')
 		} else {
 			e.repeated = true
 		}
 	}
-	e.dst = append(e.dst[:start], e.scratch[:len(e.scratch)-1]...)
+	e.dst = append(e.dst[:members[0].start], e.scratch[:len(e.scratch)-1]...)
+}
+
+// ascending reports whether an order puts each key after the last, with no two equal.
+func (e *Encoder) ascending(members []member, order []int) bool {
+	for i := 1; i < len(order); i++ {
+		if e.compare(members[order[i-1]], members[order[i]]) >= 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // compare orders two members by the code points of their keys.
@@ -244,11 +267,16 @@ func (e *Encoder) compare(a, b member) int {
 	x, y := e.dst[a.start:a.colon], e.dst[b.start:b.colon]
 	for i := 1; i < len(x)-1 && i < len(y)-1; i++ {
 		if x[i] == '\\' || y[i] == '\\' {
-			return bytes.Compare(AppendUnquoted(nil, x), AppendUnquoted(nil, y))
+			return compareEscaped(x, y)
 		}
 		if x[i] != y[i] {
 			return int(x[i]) - int(y[i])
 		}
 	}
 	return len(x) - len(y)
+}
+
+func compareEscaped(x, y []byte) int {
+	var roomX, roomY [128]byte
+	return bytes.Compare(AppendUnquoted(roomX[:0], x), AppendUnquoted(roomY[:0], y))
 }

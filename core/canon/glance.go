@@ -6,7 +6,7 @@ import "bytes"
 const unsure = -1
 
 // glance returns the index after the value at i if that is plainly in c1 form,
-// as most evidence is. It copies nothing, and leaves escaped keys, exponents and
+// as most evidence is. It copies little, and leaves escaped keys and
 // every fault to the conversion.
 func (e *Encoder) glance(i, depth int) int {
 	switch c := e.at(i); {
@@ -17,6 +17,8 @@ func (e *Encoder) glance(i, depth int) int {
 		return CheckString(e.src, i)
 	case c-'0' <= 9:
 		return e.glanceNumber(i)
+	case c == '-':
+		return e.reprintNumber(i)
 	case c == '{' && depth < MaxDepth:
 		return e.glanceObject(i, depth+1)
 	case c == '[' && depth < MaxDepth:
@@ -36,13 +38,24 @@ func (e *Encoder) glanceNumber(start int) int {
 	if e.src[start] != '0' {
 		point = e.skipDigits(point)
 	}
-	if e.at(point) != '.' {
-		return point
+	end := point
+	if e.at(point) == '.' {
+		end = e.skipDigits(point + 1)
 	}
-	if end := e.skipDigits(point + 1); end > point+1 && isShortest(e.src[start:end]) {
+	if e.at(end) != 'e' && (end == point || end > point+1 && isShortest(e.src[start:end])) {
 		return end
 	}
-	return unsure
+	return e.reprintNumber(start)
+}
+
+// reprintNumber converts one number, to see whether that changes it.
+func (e *Encoder) reprintNumber(start int) int {
+	e.dst = e.checked[:0]
+	end, err := e.number(start)
+	if e.checked = e.dst; err != nil || !bytes.Equal(e.dst, e.src[start:end]) {
+		return unsure
+	}
+	return end
 }
 
 func (e *Encoder) glanceArray(i, depth int) int {

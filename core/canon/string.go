@@ -93,9 +93,13 @@ func appendRune(dst []byte, r rune) []byte {
 	}
 	if r > 0xFFFF {
 		high, low := utf16.EncodeRune(r)
-		return appendRune(appendRune(dst, high), low)
+		return appendUnit(appendUnit(dst, high), low)
 	}
-	return append(dst, '\\', 'u', hexDigits[r>>12], hexDigits[r>>8&15], hexDigits[r>>4&15], hexDigits[r&15])
+	return appendUnit(dst, r)
+}
+
+func appendUnit(dst []byte, r rune) []byte {
+	return append(dst, '\\', 'u', hexDigits[r>>12&15], hexDigits[r>>8&15], hexDigits[r>>4&15], hexDigits[r&15])
 }
 
 // readEscape decodes the escape that text starts with, joining a surrogate
@@ -139,27 +143,45 @@ var hexValue = func() (values [256]int8) {
 	return values
 }()
 
-// skipEscape returns the index after the escape at i, or -1 unless there is one as c1 writes it.
-func skipEscape(text []byte, i int) int {
-	r := readUnit(text[i:])
-	switch {
-	case r < 0 && i+1 < len(text) && text[i] == '\\' && strings.IndexByte(escapeLetters, text[i+1]) >= 0:
-		return i + 2
-	case r < 0, r < utf8.RuneSelf && (isPlain[r] || strings.IndexByte(escapedBytes, byte(r)) >= 0):
-		return -1
+// skipCanonical is skipPlain that also passes each escape that is as c1 writes it.
+func skipCanonical(text []byte, i int) int {
+	for {
+		switch rest := text[i:]; {
+		case len(rest) >= 6 && string(rest[:2]) == `\u`:
+			if lowerHex[rest[2]]&lowerHex[rest[3]]&lowerHex[rest[4]]&lowerHex[rest[5]] == 0 ||
+				string(rest[2:4]) == "00" && hasShorterForm(byte(readUnit(rest))) {
+				return i
+			}
+			i += 6
+		case len(rest) >= 2 && rest[0] == '\\' && escapeLetter[rest[1]] != 0:
+			i = skipPlain(text, i+2)
+		case len(rest) >= 1 && isPlain[rest[0]]:
+			i = skipPlain(text, i+1)
+		default:
+			return i
+		}
 	}
-	// Of the hexadecimal digits, only capitals lack this bit.
-	if text[i+2]&text[i+3]&text[i+4]&text[i+5]&0x20 == 0 {
-		return -1
+}
+
+func hasShorterForm(c byte) bool { return isPlain[c] || strings.IndexByte(escapedBytes, c) >= 0 }
+
+var lowerHex, escapeLetter = setOf(hexDigits), setOf(escapeLetters)
+
+// setOf returns a table that has 1 for each of some bytes.
+func setOf(members string) (set [256]uint8) {
+	for _, c := range []byte(members) {
+		set[c] = 1
 	}
-	return i + 6
+	return set
 }
 
 // string converts the string whose opening quote is at i.
 func (e *Encoder) string(i int) (int, error) {
 	src, from := e.src, i
 	for i++; ; from = i {
-		i = skipPlain(src, i)
+		if i = skipPlain(src, i); e.at(i) == '\\' {
+			i = skipCanonical(src, i)
+		}
 		if i == len(src) {
 			return i, e.expected(i, "a closing quote")
 		}
@@ -167,23 +189,41 @@ func (e *Encoder) string(i int) (int, error) {
 			e.dst = append(e.dst, src[from:i+1]...)
 			return i + 1, nil
 		}
-		var r rune
-		var size int
+		e.dst = append(e.dst, src[from:i]...)
 		switch c := src[i]; {
 		case c < ' ':
 			return i, &SyntaxError{i, "a control character or line break inside a string"}
 		case c == '\\':
-			if r, size = readEscape(src[i:]); size == 0 {
+			r, size := readEscape(src[i:])
+			if size == 0 {
 				return i, &SyntaxError{i, "a backslash that starts no JSON escape"}
 			}
+			e.dst, i = appendRune(e.dst, r), i+size
 		default:
-			if r, size = utf8.DecodeRune(src[i:]); r == utf8.RuneError && size == 1 {
+			start := i
+			if e.dst, i = appendScript(e.dst, src, i); i == start {
 				return i, &SyntaxError{i, "text that is not UTF-8"}
 			}
 		}
-		e.dst = appendRune(append(e.dst, src[from:i]...), r)
-		i += size
 	}
+}
+
+// appendScript converts the characters from i on that are past plain ASCII, and
+// the spaces among them. It stops at any byte that is not UTF-8.
+func appendScript(dst, src []byte, i int) ([]byte, int) {
+	for i < len(src) {
+		switch r, size := utf8.DecodeRune(src[i:]); {
+		case r == ' ':
+			dst, i = append(dst, ' '), i+1
+		case r <= '~' || r == utf8.RuneError && size == 1:
+			return dst, i
+		case r <= 0xFFFF:
+			dst, i = appendUnit(dst, r), i+size
+		default:
+			dst, i = appendRune(dst, r), i+size
+		}
+	}
+	return dst, i
 }
 
 // isPlain marks the bytes that stand for themselves in a c1 string.

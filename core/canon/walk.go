@@ -1,6 +1,9 @@
 package canon
 
-import "iter"
+import (
+	"bytes"
+	"iter"
+)
 
 // The functions here find values inside c1 text without parsing it. On text
 // that is not c1 they give nonsense, but end and do not panic.
@@ -78,11 +81,17 @@ func Skip(text []byte, i int) int {
 			if depth == 0 {
 				return i
 			}
+			// Within a list of numbers, only a quote or a bracket matters.
+			for i+1 < len(text) && opensOrCloses[text[i+1]] == 0 {
+				i++
+			}
 		}
 		i++
 	}
 	return len(text)
 }
+
+var opensOrCloses = setOf(`"[]{}`)
 
 // CheckString returns the index just after the string that starts at text[i],
 // or -1 unless there is one in c1 form.
@@ -90,20 +99,31 @@ func CheckString(text []byte, i int) int {
 	if i >= len(text) || text[i] != '"' {
 		return -1
 	}
-	for i++; i >= 0; i = skipEscape(text, i) {
-		if i < len(text) && text[i] == '\\' {
-			continue
-		}
-		if i = skipPlain(text, i); i < len(text) && text[i] == '"' {
-			return i + 1
-		}
+	if i = skipPlain(text, i+1); i < len(text) && text[i] == '\\' {
+		i = skipCanonical(text, i)
+	}
+	if i < len(text) && text[i] == '"' {
+		return i + 1
 	}
 	return -1
 }
 
 func skipString(text []byte, i int) int {
-	for i++; i < len(text); i += 2 {
-		if i = skipPlain(text, i); i < len(text) && text[i] == '"' {
+	if i = skipPlain(text, i+1); i < len(text) && text[i] == '"' {
+		return i + 1
+	}
+	// Past one escape there are often many, so go from quote to quote.
+	for ; i < len(text); i++ {
+		length := bytes.IndexByte(text[i:], '"')
+		if length < 0 {
+			break
+		}
+		i += length
+		backslashes := 0
+		for backslashes < length && text[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
 			return i + 1
 		}
 	}
