@@ -208,14 +208,11 @@ func (r *Run) CountCases() (int, error) {
 		return r.Traces, nil
 	}
 	var ids numbering.Index
-	var numbers []uint32
-	ids.Reserve(RoomFor(slices.MaxFunc(r.Metrics, func(a, b model.Metric) int { return cmp.Compare(a.Scores, b.Scores) })))
+	var last uint32
+	ids.Reserve(slices.MaxFunc(r.Metrics, func(a, b model.Metric) int { return cmp.Compare(a.Scores, b.Scores) }).Scores)
 	err := r.ScanScoreBlocks(nil, func(block *ScoreBlock) error {
-		numbers = ids.Append(numbers[:0], block.Case, nil)
+		last = ids.Number(block.Case, last, nil)[len(block.Case)-1]
 		return nil
 	})
 	return ids.Len(), err
 }
-
-// RoomFor returns how many of a metric's scores to allocate for, on the word of a description that may be false.
-func RoomFor(m model.Metric) int { return min(max(m.Scores, 0), 32<<20) }

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -193,8 +194,8 @@ func manyScores(n, repeats int, shuffle bool) []model.Score {
 	return scores
 }
 
-func TestACaseTakesUnderFiftyBytes(t *testing.T) {
-	const n = 200_000
+func TestACaseTakesUnderFiftyBytesWhateverItsID(t *testing.T) {
+	const n = 100_000
 	live := func() int {
 		var memory runtime.MemStats
 		runtime.GC()
@@ -203,14 +204,20 @@ func TestACaseTakesUnderFiftyBytes(t *testing.T) {
 		return int(memory.HeapAlloc)
 	}
 	for _, shuffle := range []bool{false, true} {
-		run := store(t, manyScores(n, 1, shuffle))
+		scores := manyScores(n, 1, shuffle)
+		for i := range scores {
+			scores[i].Case = "an id that is longer than fifty bytes all by itself: " + scores[i].Case
+		}
+		run := store(t, scores)
 		before := live()
 		metrics := must(new(cases.Reader).Read(run, cases.Request{Metrics: []string{"m"}}))
 		each := (live() - before) / metrics["m"].Len()
 		if t.Logf("shuffled %v: %d bytes a case", shuffle, each); each >= 50 {
 			t.Error("too many")
 		}
-		runtime.KeepAlive(metrics)
+		if worst := metrics["m"].Beyond(cases.Method{Range: stats.Range{Hi: 1}}, stats.Floor, 0.5, 1); worst.Count != n/10 || !strings.HasSuffix(worst.First[0].ID, " case-0") {
+			t.Errorf("the worst cases are %+v", worst)
+		}
 	}
 }
 

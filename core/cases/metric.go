@@ -39,10 +39,6 @@ type Metric struct {
 // group brings each case's rows together.
 func (m *Metric) group() {
 	rows := len(m.values)
-	m.mapLabels(func(column []uint32) []uint32 { return pad(column, rows) })
-	if m.content != nil {
-		m.content = pad(m.content, rows)
-	}
 	if !slices.IsSorted(m.numbers) {
 		m.keep(orderOf(m.numbers))
 	}
@@ -72,24 +68,18 @@ func (m *Metric) group() {
 	m.numbers, m.starts = numbers, append(m.starts, uint32(rows))
 }
 
-// keep replaces every column of an ungrouped metric by a copy of some of its rows.
+// keep replaces every column of an ungrouped metric by a copy of some of its
+// rows. The list of those becomes the column of numbers.
 func (m *Metric) keep(rows []uint32) {
-	m.numbers, m.values, m.content = pick(m.numbers, rows), pick(m.values, rows), pick(m.content, rows)
-	m.mapLabels(func(column []uint32) []uint32 { return pick(column, rows) })
-}
-
-// mapLabels replaces each column of labels that there is.
-func (m *Metric) mapLabels(change func([]uint32) []uint32) {
-	apply := func(column []uint32) []uint32 {
-		if column == nil {
-			return nil
-		}
-		return change(column)
-	}
-	m.clusters, m.attempts, m.tags = apply(m.clusters), apply(m.attempts), maps.Clone(m.tags)
+	m.values, m.content = pick(m.values, rows), pick(m.content, rows)
+	m.clusters, m.attempts, m.tags = pick(m.clusters, rows), pick(m.attempts, rows), maps.Clone(m.tags)
 	for name, column := range m.tags {
-		m.tags[name] = apply(column)
+		m.tags[name] = pick(column, rows)
 	}
+	for i, row := range rows {
+		rows[i] = m.numbers[row]
+	}
+	m.numbers = rows
 }
 
 // Len counts the cases, scored or missing, but not the Absent ones.
@@ -157,10 +147,12 @@ func (m *Metric) Split(tag string) ([]Slice, error) {
 		return []Slice{{Cases: m}}, nil
 	}
 	whole := *m
-	whole.tags, whole.numbers = nil, make([]uint32, 0, len(m.values))
-	for c := range m.All() {
-		for range c.Values() {
-			whole.numbers = append(whole.numbers, c.number())
+	if whole.tags = nil; m.starts != nil {
+		whole.numbers = make([]uint32, 0, len(m.values))
+		for c := range m.All() {
+			for range c.Values() {
+				whole.numbers = append(whole.numbers, c.number())
+			}
 		}
 	}
 	var all []Slice

@@ -67,14 +67,6 @@ func pick[T any](column []T, rows []uint32) []T {
 // pad lengthens a column with zeros.
 func pad[T any](column []T, rows int) []T { return append(column, make([]T, rows-len(column))...) }
 
-// reserved returns a column, or if it is nil an empty one with room for some rows.
-func reserved[T any](column []T, rows int) []T {
-	if column == nil {
-		return make([]T, 0, rows)
-	}
-	return column
-}
-
 // An Example is a case that is worth showing.
 type Example struct {
 	ID    string

@@ -8,7 +8,6 @@ package cases
 
 import (
 	"cmp"
-	"hash/maphash"
 	"maps"
 	"runtime"
 	"slices"
@@ -42,6 +41,7 @@ type Reader struct {
 	ids, clusters, labels *numbering.Index
 	idText                numbering.List
 	labelText             []string
+	hashes                []uint64 // a buffer for content
 }
 
 // Close ends the use of the Reader's metrics. The ids of a large run wait in a
@@ -50,37 +50,35 @@ func (r *Reader) Close(err *error) { *err = cmp.Or(r.idText.Close(), *err) }
 
 func (r *Reader) addLabel(text string) { r.labelText = append(r.labelText, strings.Clone(text)) }
 
-// contentSeed need not be fixed, since hashes of content are only tested for equality.
-var contentSeed = maphash.MakeSeed()
-
 // Read returns the requested metrics by name, from one pass over the run.
 func (r *Reader) Read(run *bundle.Run, request Request) (map[string]*Metric, error) {
 	if r.labelText == nil {
 		r.ids, r.clusters, r.labels = new(numbering.Index), new(numbering.Index), new(numbering.Index)
-		r.clusters.Append(nil, []string{""}, nil)
-		r.labels.Append(nil, []string{""}, r.addLabel)
+		r.clusters.Number([]string{""}, 0, nil)
+		r.labels.Number([]string{""}, 0, r.addLabel)
 	}
-	metrics := map[string]*Metric{}
-	most := 0
+	drafts, most := map[string]*draft{}, 0
 	for _, name := range request.Metrics {
 		if described, ok := run.Metric(name); ok {
-			metrics[name] = &Metric{Metric: described, reader: r, tags: map[string][]uint32{}}
-			most = max(most, bundle.RoomFor(described))
+			drafts[name] = &draft{Metric: &Metric{Metric: described, reader: r}, request: request, tags: map[string]*numberColumn{}}
+			defer drafts[name].discard()
+			most = max(most, described.Scores)
 		}
 	}
-	if len(metrics) == 0 {
+	metrics := map[string]*Metric{}
+	if len(drafts) == 0 {
 		return metrics, nil
 	}
 	reclaim(most)
 	r.ids.Reserve(most)
 	err := run.ScanScoreBlocks(request.Metrics, func(block *bundle.ScoreBlock) error {
-		if m := metrics[block.Metric]; m != nil {
-			m.addBlock(block, request)
+		if d := drafts[block.Metric]; d != nil {
+			d.add(block)
 		}
 		return r.idText.Err()
 	})
 	if err == nil && request.Fill && run.ExpectedCases > 0 {
-		err = r.fill(run, metrics, request)
+		err = r.fill(run, drafts)
 	}
 	if err != nil {
 		return nil, err
@@ -89,9 +87,12 @@ func (r *Reader) Read(run *bundle.Run, request Request) (map[string]*Metric, err
 		r.ids, r.clusters, r.labels = nil, nil, nil
 		reclaim(most)
 	}
-	for _, m := range metrics {
-		m.group()
-		m.Absent = max(run.ExpectedCases-m.Len(), 0)
+	for name, d := range drafts {
+		if err := d.finish(); err != nil {
+			return nil, err
+		}
+		d.group()
+		d.Absent, metrics[name] = max(run.ExpectedCases-d.Len(), 0), d.Metric
 	}
 	return metrics, nil
 }
@@ -104,58 +105,35 @@ func reclaim(rows int) {
 	}
 }
 
-func (m *Metric) addBlock(block *bundle.ScoreBlock, request Request) {
-	r, before, room := m.reader, len(m.values), bundle.RoomFor(m.Metric)
-	m.values = append(reserved(m.values, room), block.Value...)
-	m.numbers = r.ids.Append(reserved(m.numbers, room), block.Case, r.idText.Add)
-	if block.Cluster != nil {
-		m.clusters = r.clusters.Append(pad(reserved(m.clusters, room), before), block.Cluster, nil)
-	}
-	label := func(column []uint32, names []string) []uint32 {
-		return r.labels.Append(pad(reserved(column, room), before), names, r.addLabel)
-	}
-	if request.Attempts && block.Attempt != nil {
-		m.attempts = label(m.attempts, block.Attempt)
-	}
-	for name, values := range block.Tags {
-		column := m.tags[name]
-		if slices.Contains(request.Tags, name) {
-			column = label(column, values)
-		}
-		m.tags[name] = column
-	}
-	if request.Content && block.Content != nil {
-		m.content = pad(reserved(m.content, room), len(m.values))
-		for row, digest := range block.Content {
-			if digest != "" {
-				m.content[before+row] = maphash.String(contentSeed, digest) | 1
-			}
-		}
-	}
-}
-
 // fill gives each metric a missing score wherever another has a case that it lacks.
-func (r *Reader) fill(run *bundle.Run, metrics map[string]*Metric, request Request) error {
-	short := map[*Metric][]bool{}
-	for _, m := range metrics {
+func (r *Reader) fill(run *bundle.Run, drafts map[string]*draft) error {
+	short := map[*draft][]bool{}
+	for _, d := range drafts {
+		numbers, err := d.numbers.Load(d.rows)
+		if err != nil {
+			return err
+		}
 		has, count := make([]bool, r.ids.Len()), 0
-		for _, number := range m.numbers {
+		for _, number := range numbers {
 			if !has[number] {
 				has[number] = true
 				count++
 			}
 		}
 		if count < run.ExpectedCases {
-			short[m] = has
+			short[d] = has
 		}
 	}
 	if len(short) == 0 {
 		return nil
 	}
-	var numbers, lacking []uint32
+	var last uint32
+	var lacking []uint32
 	return run.ScanScoreBlocks(nil, func(block *bundle.ScoreBlock) error {
-		numbers = r.ids.Append(numbers[:0], block.Case, r.idText.Add)
-		for m, has := range short {
+		// Adding to a draft numbers ids again, which reuses the index's buffer.
+		numbers := slices.Clone(r.ids.Number(block.Case, last, r.idText.Add))
+		last = numbers[len(numbers)-1]
+		for d, has := range short {
 			lacking = lacking[:0]
 			for row, number := range numbers {
 				if int(number) >= len(has) || !has[number] {
@@ -163,7 +141,7 @@ func (r *Reader) fill(run *bundle.Run, metrics map[string]*Metric, request Reque
 				}
 			}
 			if len(lacking) > 0 {
-				m.addBlock(asMissing(block, lacking), request)
+				d.add(asMissing(block, lacking))
 			}
 		}
 		return r.idText.Err()

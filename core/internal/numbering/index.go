@@ -37,8 +37,8 @@ type Index struct {
 	numberMask uint32
 	top        string // the newest string, until there are slots
 
-	start   uint32 // the first number of the last Append
-	end     uint32 // and its last
+	start   uint32 // the first number of the last call
+	numbers []uint32
 	batch   []fingerprint
 	likely  []uint32
 	touched uint32 // keeps the reads of touch from being compiled away
@@ -47,25 +47,21 @@ type Index struct {
 // Len counts the distinct strings.
 func (x *Index) Len() int { return len(x.prints) }
 
-// Reserve makes room for n strings in all.
+// Reserve makes room for n strings in all, within reason, as n may be a bundle's false claim.
 func (x *Index) Reserve(n int) {
-	if n > cap(x.prints) {
+	if n = min(n, 32<<20); n > cap(x.prints) {
 		// Unlike slices.Grow, make leaves the pages untouched until they are used.
 		x.prints = append(make([]fingerprint, 0, n), x.prints...)
 	}
 }
 
-// Append appends the number of each string to a column of numbers. It passes
+// Number returns the number of each of some strings, valid until its next call.
+// Last is the number that came before them in their column, as a hint. It passes
 // each new string to added, unless that is nil, and keeps none itself.
-func (x *Index) Append(column []uint32, names []string, added func(string)) []uint32 {
-	if len(names) == 0 {
-		return column
-	}
+func (x *Index) Number(names []string, last uint32, added func(string)) []uint32 {
 	x.hash(names)
-	last, searching := x.end, false
-	if len(column) > 0 {
-		last = column[len(column)-1]
-	}
+	x.numbers = x.numbers[:0]
+	searching := false
 	for i, wanted := range x.batch {
 		n := uint32(x.Len())
 		// Repeats of a case come together, and later metrics follow the order of the first.
@@ -76,7 +72,8 @@ func (x *Index) Append(column []uint32, names []string, added func(string)) []ui
 			last++
 		case last < n && x.prints[last] == wanted:
 		case x.slots == nil && (n == 0 || Rises(x.top, names[i])):
-			x.prints, x.top, last = append(x.prints, wanted), names[i], n
+			x.add(wanted)
+			x.top, last = names[i], n
 		case n > 0 && x.prints[x.start] == wanted:
 			last = x.start
 		case n > 0 && x.prints[0] == wanted:
@@ -86,12 +83,14 @@ func (x *Index) Append(column []uint32, names []string, added func(string)) []ui
 			x.touch(x.batch[i:])
 			last, searching = x.find(wanted), true
 		}
-		if column = append(column, last); last == n && added != nil {
+		if x.numbers = append(x.numbers, last); last == n && added != nil {
 			added(names[i])
 		}
 	}
-	x.top, x.start, x.end = strings.Clone(x.top), column[len(column)-len(names)], last
-	return column
+	if x.top = strings.Clone(x.top); len(names) > 0 {
+		x.start = x.numbers[0]
+	}
+	return x.numbers
 }
 
 // Rises orders strings by length first, so that both "9", "10" and "09", "10" rise.
@@ -109,6 +108,13 @@ func (x *Index) hash(names []string) {
 		low, high := siphash.Hash128(k0, k1, unsafe.Slice(unsafe.StringData(name), len(name)))
 		x.batch[i] = fingerprint{uint32(low), uint32(low >> 32), uint32(high)}
 	}
+}
+
+func (x *Index) add(f fingerprint) {
+	if len(x.prints) == cap(x.prints) {
+		x.Reserve(2 * len(x.prints)) // append's smaller steps leave more garbage
+	}
+	x.prints = append(x.prints, f)
 }
 
 // makeRoom sees to it that the table can take more strings.
@@ -151,7 +157,7 @@ func (x *Index) resembles(held uint32, f fingerprint) bool { return (held^f[2])&
 func (x *Index) find(wanted fingerprint) uint32 {
 	slot := x.slot(wanted)
 	if *slot == 0 {
-		x.prints = append(x.prints, wanted)
+		x.add(wanted)
 		*slot = wanted[2]&^x.numberMask | uint32(x.Len())
 	}
 	return *slot&x.numberMask - 1

@@ -24,7 +24,8 @@ func TestNumbersAgreeWithAMap(t *testing.T) {
 			if rapid.Bool().Draw(t, "sorted") {
 				slices.SortFunc(names, func(a, b string) int { return len(a) - len(b) })
 			}
-			column = index.Append(column, names, func(name string) { added = append(added, name) })
+			hint := rapid.Uint32Range(0, 9).Draw(t, "hint")
+			column = append(column, index.Number(names, hint, func(name string) { added = append(added, name) })...)
 			for _, name := range names {
 				if !slices.Contains(distinct, name) {
 					distinct = append(distinct, name)
