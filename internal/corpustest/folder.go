@@ -144,11 +144,7 @@ func Want(t testing.TB, outline string, texts ...string) {
 // Evidence imports a path and returns all the text of its bundle.
 func Evidence(t testing.TB, importer sdk.Plugin, path string, settings ...string) string {
 	t.Helper()
-	runs, err := sdktest.Import(t, importer, path, settings...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return sdktest.Text(t, runs[0])
+	return sdktest.Text(t, Import(t, importer, path, settings...)[0])
 }
 
 // CheckLineCuts is CheckCuts for a cut after each of a file's lines, which leaves valid JSON Lines.

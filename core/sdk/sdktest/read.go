@@ -3,32 +3,24 @@ package sdktest
 import (
 	"archive/zip"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/evpipe/evpipe/core/bundle"
-	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
 // Scores returns all of a run's scores.
 func Scores(t testing.TB, run *sdk.Run) (scores []sdk.Score) {
 	t.Helper()
-	err := run.EachScoreBlock(nil, func(b *sdk.ScoreBlock) error {
-		for row, id := range b.Case {
-			score := sdk.Score{
-				Case: id, Metric: b.Metric, Value: b.Value[row],
-				Attempt: bundle.At(b.Attempt, row), Cluster: bundle.At(b.Cluster, row), Content: bundle.At(b.Content, row),
+	err := run.EachScore(nil, func(score sdk.Score) error {
+		all := score.Tags
+		score.Tags = nil
+		for _, tag := range all {
+			if tag.Value != "" {
+				score.Tags = append(score.Tags, tag)
 			}
-			for _, name := range slices.Sorted(maps.Keys(b.Tags)) {
-				if value := b.Tags[name][row]; value != "" {
-					score.Tags = append(score.Tags, model.Tag{Name: name, Value: value})
-				}
-			}
-			scores = append(scores, score)
 		}
+		scores = append(scores, score)
 		return nil
 	})
 	if err != nil {

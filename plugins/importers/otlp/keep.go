@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/evpipe/evpipe/core/canon"
@@ -83,10 +84,8 @@ func nestsTooDeep(text []byte) bool {
 
 // project appends the parts of a c1 value that lie on the paths, or nothing. Paths pass through lists.
 func project(dst, value []byte, paths []string) []byte {
-	for _, path := range paths {
-		if path == "" {
-			return append(dst, value...)
-		}
+	if slices.Contains(paths, "") {
+		return append(dst, value...)
 	}
 	switch {
 	case len(paths) > 0 && value[0] == '{':
