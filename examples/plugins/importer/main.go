@@ -3,7 +3,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -15,10 +14,14 @@ type settings struct {
 	Path sdk.Files `json:"path" required:"true" doc:"The files to read."`
 }
 
+// A case that errored has a missing score. To leave it out would raise the pass rate.
+var values = map[string]float64{"PASS": 1, "FAIL": 0, "ERROR": sdk.Missing()}
+
 var plugin = sdk.Importer[settings]{
-	About: sdk.About{Name: "passfail", Summary: "Lines of PASS or FAIL, each with a case's name."},
+	About: sdk.About{Name: "passfail", Summary: "Lines of PASS, FAIL or ERROR, each with a case's name."},
 	Recognise: func(_ string, head []byte) sdk.Match {
-		if bytes.HasPrefix(head, []byte("PASS ")) || bytes.HasPrefix(head, []byte("FAIL ")) {
+		word, _, _ := strings.Cut(string(head), " ")
+		if _, known := values[word]; known {
 			return sdk.Yes
 		}
 		return sdk.No
@@ -39,9 +42,9 @@ func read(in *sdk.Import, file sdk.File) error {
 	run, lines := in.NewRun(file), bufio.NewScanner(text)
 	for number := 1; lines.Scan(); number++ {
 		word, name, _ := strings.Cut(lines.Text(), " ")
-		value, known := map[string]float64{"PASS": 1, "FAIL": 0}[word]
+		value, known := values[word]
 		if !known {
-			return fmt.Errorf("line %d: start it with PASS or FAIL", number)
+			return fmt.Errorf("line %d: start it with PASS, FAIL or ERROR", number)
 		}
 		run.AddScore(sdk.Score{Case: name, Metric: "pass", Value: value})
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +26,16 @@ func TestEachLineIsAScore(t *testing.T) {
 	}
 	if metric, _ := runs[0].Metric("pass"); metric.Scores != 2 {
 		t.Errorf("got %d scores", metric.Scores)
+	}
+}
+
+func TestAnErrorIsAMissingScore(t *testing.T) {
+	runs, err := importText(t, "ERROR login\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if scores := sdktest.Scores(t, runs[0]); len(scores) != 1 || !math.IsNaN(scores[0].Value) {
+		t.Errorf("got %v", scores)
 	}
 }
 
