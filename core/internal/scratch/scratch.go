@@ -2,10 +2,10 @@
 package scratch
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
+
+	"github.com/evpipe/evpipe/core/fileio"
 )
 
 // Create returns a new temporary file, which the caller passes to [Discard].
@@ -32,8 +32,5 @@ func Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	return fmt.Errorf("cannot use a temporary file for a large input (%w); set TMPDIR to a folder with room for it", err)
+	return fmt.Errorf("cannot use a temporary file for a large input (%w); set TMPDIR to a folder with room for it", fileio.WithoutPath(err))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -46,9 +47,7 @@ func (s span) MarshalJSON() ([]byte, error) {
 	if s.id != "root" {
 		fields["parentSpanId"] = cmp.Or(s.parent, "root")
 	}
-	for key, value := range s.more {
-		fields[key] = value
-	}
+	maps.Copy(fields, s.more)
 	return json.Marshal(fields)
 }
 
