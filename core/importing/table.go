@@ -3,7 +3,9 @@ package importing
 import (
 	"fmt"
 	"math"
+	"strconv"
 
+	"github.com/evpipe/evpipe/core/internal/numbering"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 )
@@ -22,7 +24,7 @@ type Table struct {
 	// Metrics lists the columns in order of first appearance.
 	Metrics []string
 
-	index   map[string]map[string]int // by attempt, then by case
+	index   numbering.Index // of keyOf each row
 	columns map[string]*[]float64
 	size    int
 }
@@ -38,25 +40,17 @@ type Row struct {
 
 // Row returns the number of an attempt's row, adding it if it is new.
 func (t *Table) Row(id, attempt string) int {
-	row, found := t.index[attempt][id]
-	if !found {
-		if t.index == nil {
-			t.index = map[string]map[string]int{}
-		}
-		if t.index[attempt] == nil {
-			t.index[attempt] = map[string]int{}
-		}
-		row = len(t.Rows)
-		t.index[attempt][id], t.Rows = row, append(t.Rows, Row{Case: id, Attempt: attempt})
+	row := int(t.index.Number([]string{keyOf(id, attempt)}, uint32(max(len(t.Rows)-1, 0)), nil)[0])
+	if row == len(t.Rows) {
+		t.Rows = append(t.Rows, Row{Case: id, Attempt: attempt})
 	}
 	return row
 }
 
 // Has reports whether an attempt has a row.
-func (t *Table) Has(id, attempt string) bool {
-	_, found := t.index[attempt][id]
-	return found
-}
+func (t *Table) Has(id, attempt string) bool { return t.index.Has(keyOf(id, attempt)) }
+
+func keyOf(id, attempt string) string { return strconv.Itoa(len(attempt)) + ":" + attempt + id }
 
 // Set stores a value. It fails only past MaxTableValues.
 func (t *Table) Set(row int, metric string, value float64) error {

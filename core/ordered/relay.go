@@ -1,10 +1,10 @@
 package ordered
 
-// Relay runs produce, and passes each item that it sends, in order, to consume
-// on another goroutine. It is for two stages that must each see every item in
-// turn. An item's size in bytes bounds how many wait. It returns produce's
+// Relay runs produce, and passes the items that it sends, in order and in batches,
+// to consume on another goroutine. It is for two stages that must each see every
+// item in turn. An item's size in bytes bounds how many wait. It returns produce's
 // error, once all that was sent has been consumed.
-func Relay[T any](produce func(send func(T)) error, size func(T) int, consume func(T)) error {
+func Relay[T any](produce func(send func(T)) error, size func(T) int, consume func(batch []T)) error {
 	const batchItems, batchBytes, inFlight = 512, 256 << 10, 4
 	full, spare := make(chan []T, inFlight), make(chan []T, inFlight)
 	for range inFlight {
@@ -14,9 +14,7 @@ func Relay[T any](produce func(send func(T)) error, size func(T) int, consume fu
 	go func() {
 		defer close(done)
 		for batch := range full {
-			for _, item := range batch {
-				consume(item)
-			}
+			consume(batch)
 			clear(batch)
 			spare <- batch[:0]
 		}

@@ -18,7 +18,7 @@ func TestRelayConsumesAllInOrderEvenOnError(t *testing.T) {
 				sent = append(sent, i)
 			}
 			return stopped
-		}, func(i int) int { return i }, func(i int) { got = append(got, i) })
+		}, func(i int) int { return i }, func(batch []int) { got = append(got, batch...) })
 		if !errors.Is(err, stopped) || !slices.Equal(got, sent) {
 			t.Errorf("of %d items, %d were consumed or their order changed; error %v", count, len(got), err)
 		}

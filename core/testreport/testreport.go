@@ -4,13 +4,13 @@
 package testreport
 
 import (
-	"hash/fnv"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/evpipe/evpipe/core/importing"
+	"github.com/evpipe/evpipe/core/internal/numbering"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/ordered"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -74,8 +74,8 @@ type Writer struct {
 	send     func(Test)
 	settings Settings
 	file     uint32
-	// names is keyed by a hash of the id, as a million ids would not fit. A collision only numbers a test.
-	names    map[uint64]nameUse
+	ids      numbering.Index
+	uses     []nameUse // by the number of an id
 	outcomes [Failed + 1]int
 	total    int
 	numbered int
@@ -94,7 +94,7 @@ type nameUse struct {
 
 // Import reads every file into one run. read passes the tests in a file's text to the writer.
 func Import(in *sdk.Import, s Settings, read func(name string, text io.Reader, w *Writer) error) error {
-	w := &Writer{Run: in.NewRun(s.Path...), settings: s, names: map[uint64]nameUse{}}
+	w := &Writer{Run: in.NewRun(s.Path...), settings: s}
 	w.Run.DescribeMetric(model.Metric{Name: passMetric, Range: &[2]float64{0, 1}})
 	var empty []string
 	err := in.EachFile(s.Path, func(f sdk.File) error {
@@ -121,17 +121,34 @@ func Import(in *sdk.Import, s Settings, read func(name string, text io.Reader, w
 // Add takes the next test, which must not change afterwards.
 func (w *Writer) Add(test Test) { w.send(test) }
 
-// record runs beside the reading of the file.
-func (w *Writer) record(test Test) {
-	w.total++
-	w.outcomes[test.Outcome]++
-	if test.Outcome == Skipped && w.settings.Skipped == "ignore" {
-		return
+// record runs beside the reading of the file. It looks a batch's ids up
+// together, which is several times quicker than one by one.
+func (w *Writer) record(batch []Test) {
+	for _, test := range batch {
+		w.total++
+		w.outcomes[test.Outcome]++
 	}
-	score := model.Score{Metric: passMetric}
-	id := w.idOf(test)
-	score.Case, score.Attempt = w.place(id, test.Repeat)
-	score.Tags = w.tags
+	if w.settings.Skipped == "ignore" {
+		batch = slices.DeleteFunc(batch, func(test Test) bool { return test.Outcome == Skipped })
+	}
+	ids, tags := make([]string, len(batch)), make([][]model.Tag, len(batch))
+	for i, test := range batch {
+		ids[i] = w.idOf(test)
+		tags[i] = w.tags
+	}
+	for i, number := range w.number(ids...) {
+		score := model.Score{Metric: passMetric, Tags: tags[i]}
+		score.Case, score.Attempt = w.place(ids[i], number, batch[i].Repeat)
+		w.addScores(score, batch[i])
+	}
+}
+
+func (w *Writer) number(ids ...string) []uint32 {
+	return slices.Clone(w.ids.Number(ids, 0, func(string) { w.uses = append(w.uses, nameUse{}) }))
+}
+
+// addScores gives a test's labelled score its values.
+func (w *Writer) addScores(score model.Score, test Test) {
 	switch {
 	case test.Outcome == Skipped || test.Outcome == Unknown:
 		score.Value, test.Seconds = model.Missing(), model.Missing()
@@ -188,22 +205,18 @@ func (w *Writer) idOf(test Test) string {
 }
 
 // place numbers a test whose id is taken in this file, and one that an earlier file has too, which is another attempt.
-func (w *Writer) place(id string, isRepeat bool) (unique, attempt string) {
-	hash := fnv.New64a()
-	hash.Write([]byte(id))
-	key := hash.Sum64()
-	use := w.names[key]
+func (w *Writer) place(id string, number uint32, isRepeat bool) (unique, attempt string) {
+	use := &w.uses[number]
 	if use.file != w.file {
 		use.file, use.inFile = w.file, 0
 	}
 	if !isRepeat && use.inFile > 0 {
 		use.inFile++
-		w.names[key] = use
 		w.numbered++
-		return w.place(id+" #"+strconv.Itoa(int(use.inFile)), false)
+		id += " #" + strconv.Itoa(int(use.inFile))
+		return w.place(id, w.number(id)[0], false)
 	}
 	use.inFile, use.attempts = max(use.inFile, 1), use.attempts+1
-	w.names[key] = use
 	if use.attempts > 1 {
 		attempt = strconv.Itoa(int(use.attempts))
 	}

@@ -93,6 +93,13 @@ func (x *Index) Number(names []string, last uint32, added func(string)) []uint32
 	return x.numbers
 }
 
+// Has reports whether a string has a number.
+func (x *Index) Has(name string) bool {
+	x.makeRoom(1)
+	x.hash([]string{name})
+	return *x.slot(x.batch[0]) != 0
+}
+
 // Rises orders strings by length first, so that both "9", "10" and "09", "10" rise.
 func Rises(a, b string) bool { return len(a) < len(b) || len(a) == len(b) && a < b }
 

@@ -33,6 +33,9 @@ func TestNumbersAgreeWithAMap(t *testing.T) {
 				want = append(want, uint32(slices.Index(distinct, name)))
 			}
 		}
+		if name := rapid.StringMatching(`[ab]{0,2}`).Draw(t, "name"); index.Has(name) != slices.Contains(distinct, name) {
+			t.Fatalf("Has is wrong about %q", name)
+		}
 		if !slices.Equal(column, want) || !slices.Equal(added, distinct) || index.Len() != len(distinct) {
 			t.Fatalf("got %v of %q, want %v of %q", column, added, want, distinct)
 		}
