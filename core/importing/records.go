@@ -24,10 +24,24 @@ type Damage struct {
 var damaged = model.Define("lines.unreadable", "{file} has {count} that cannot be read; the first is line {line}: {cause}")
 
 // Mark makes the run incomplete if any line was lost.
-func (d Damage) Mark(run *sdk.RunWriter, f sdk.File) {
+func (d *Damage) Mark(run *sdk.RunWriter, f sdk.File) {
 	if d.Lines > 0 {
 		run.MarkIncomplete(damaged.With(f.Name, model.Count(d.Lines, "line"), d.First, d.Cause))
 	}
+}
+
+// maxDamage is the limit on the lines of a log that are passed over.
+const maxDamage = 100_000
+
+// Add counts a line that cannot be read. It fails once so much is lost that reading on is of no use.
+func (d *Damage) Add(line int, cause error) error {
+	if d.Lines++; d.Lines == 1 {
+		d.First, d.Cause = line, cause
+	}
+	if d.Lines <= maxDamage {
+		return nil
+	}
+	return fmt.Errorf("more lines than the limit of %d cannot be read, so check that this is the right file; the first is line %d: %w", maxDamage, d.First, d.Cause)
 }
 
 var recordParsers fastjson.ParserPool
@@ -62,8 +76,8 @@ func ReadLog[T any](r io.Reader, parse func(*fastjson.Value) (T, error), use fun
 		defer batches.Put(lines)
 		for _, l := range *lines {
 			if l.err != nil {
-				if damage.Lines++; damage.Lines == 1 {
-					damage.First, damage.Cause = l.number, l.err
+				if err := damage.Add(l.number, l.err); err != nil {
+					return err
 				}
 			} else if err := use(l.record); err != nil {
 				return fmt.Errorf("line %d: %w", l.number, err)

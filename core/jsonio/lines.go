@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 	"sync"
 
 	"github.com/evpipe/evpipe/core/ordered"
@@ -79,9 +78,9 @@ func readRecords(r io.Reader, buf []byte, lastEnd func([]byte) int) (text []byte
 		from := len(buf)
 		more := max(chunkSize, from/4) // growing steps, as lastEnd looks at all of buf each time
 		if cap(buf)-from < more {
-			buf = slices.Grow(buf, max(chunkSize, from))
+			buf = grow(buf, max(2*chunkSize, from))
 		}
-		n, err := readSome(r, buf[from:from+more])
+		n, err := readSome(r, buf[from:min(from+more, cap(buf))])
 		if buf = buf[:from+n]; errors.Is(err, io.EOF) {
 			return buf, len(buf), err
 		}

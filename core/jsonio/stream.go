@@ -8,18 +8,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/valyala/fastjson"
+
+	"github.com/evpipe/evpipe/core/bounded"
 )
 
 // MaxRecordSize is the limit on one line, or one value that is read whole.
-const MaxRecordSize = 1 << 30
+const MaxRecordSize = 128 << 20
 
 // ErrCutOff is wrapped by the error for JSON that ends in the middle.
 var ErrCutOff = errors.New("the JSON is cut off")
 
-var errTooLarge = fmt.Errorf("one record is larger than the limit of %d GiB", MaxRecordSize>>30)
+var errTooLarge = bounded.Errorf("one record is larger than the limit of %d MiB; leave its largest fields out of the file", MaxRecordSize>>20)
 
 // A Stream walks JSON text without holding it. Errors give the line.
 type Stream struct {
@@ -68,12 +69,24 @@ func (s *Stream) fill() bool {
 		return false
 	}
 	if len(s.buf) > cap(s.buf)/2 {
-		s.buf = slices.Grow(s.buf, len(s.buf))
+		s.buf = grow(s.buf, len(s.buf))
 	}
 	var n int
 	n, s.err = readSome(s.in, s.buf[len(s.buf):cap(s.buf)])
 	s.buf = s.buf[:len(s.buf)+n]
 	return n > 0
+}
+
+// grow makes room for more bytes, but for few past the limit on a record.
+func grow(buf []byte, more int) []byte {
+	size := len(buf) + more
+	if size > MaxRecordSize/2 {
+		size = MaxRecordSize + chunkSize
+	}
+	if size <= cap(buf) {
+		return buf
+	}
+	return append(make([]byte, 0, size), buf...)
 }
 
 // readSome fills buf unless the input ends. Unlike io.ReadFull, it keeps a

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/evpipe/evpipe/core/bounded"
 )
 
 // PassphraseVariable names the environment variable that unlocks an encrypted OpenSSH key.
@@ -55,9 +57,13 @@ func writeNew(path string, mode os.FileMode, block *pem.Block) error {
 	return err
 }
 
+func readKey(path string) ([]byte, error) {
+	return bounded.ReadFile(path, 1<<20, "give a file that holds one key")
+}
+
 // ReadPrivate reads a private key in PKCS #8 PEM or OpenSSH form.
 func ReadPrivate(path string) (ed25519.PrivateKey, error) {
-	text, err := os.ReadFile(path)
+	text, err := readKey(path)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +95,7 @@ func IsPrivate(path string) bool {
 
 // ReadPublic reads a public key from a file, as ParsePublic does.
 func ReadPublic(path string) (ed25519.PublicKey, error) {
-	text, err := os.ReadFile(path)
+	text, err := readKey(path)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package server
 import (
 	"bufio"
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -10,6 +12,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/evpipe/evpipe/core/bounded"
 )
 
 // HeadSize is how much of a file an importer sees when asked to recognise it.
@@ -17,7 +21,8 @@ const HeadSize = 256 << 10
 
 // Text unpacks gzip or zstd, and decodes by any byte-order mark.
 func Text(raw io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(raw, 64<<10)
+	packed := &counter{Reader: raw}
+	buffered := bufio.NewReaderSize(packed, 64<<10)
 	var text io.Reader = buffered
 	var err error
 	switch magic, _ := buffered.Peek(4); {
@@ -25,9 +30,40 @@ func Text(raw io.Reader) (io.Reader, error) {
 		text, err = gzip.NewReader(buffered)
 	case bytes.Equal(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}):
 		// Without concurrency the decoder starts no goroutine, and needs no closing.
-		text, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		text, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	}
-	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), err
+	return transform.NewReader(&unpacker{counter{Reader: text}, packed}, unicode.BOMOverride(transform.Nop)), err
+}
+
+// maxWindow is what zstd's own program allows by default.
+const maxWindow = 128 << 20
+
+type counter struct {
+	io.Reader
+	bytes int64
+}
+
+func (c *counter) Read(into []byte) (int, error) {
+	n, err := c.Reader.Read(into)
+	c.bytes += int64(n)
+	return n, err
+}
+
+// An unpacker stops a text that has grown too far beyond its packed bytes.
+type unpacker struct {
+	text   counter
+	packed *counter
+}
+
+func (u *unpacker) Read(into []byte) (int, error) {
+	n, err := u.text.Read(into)
+	switch {
+	case u.text.bytes > bounded.Unpacked(u.packed.bytes):
+		return 0, fmt.Errorf("%w; if it is a real file, unpack it first", bounded.ErrExpansion)
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return 0, fmt.Errorf("its zstd window is larger than the limit of %d MiB; unpack it first, or pack it without --long", maxWindow>>20)
+	}
+	return n, err
 }
 
 // Head returns the start of a file's Text, or as much as can be read.

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -53,8 +54,42 @@ type table struct {
 
 func parseTOML(text []byte) (table, error) {
 	t := table{name: "the file", err: new(error)}
+	if err := checkTOML(text); err != nil {
+		return t, err
+	}
 	_, err := toml.Decode(string(text), &t.values)
 	return t, err
+}
+
+// tomlText matches a string or a comment.
+var tomlText = lazy.Regexp(`"""(?s:\\.|[^\\])*?"{3,5}|'''(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*`)
+
+// checkTOML stands before the library, which recurses without a limit, and takes the square of a key's depth.
+func checkTOML(text []byte) error {
+	const largest, deepest = 1 << 20, 16
+	if len(text) > largest {
+		return fmt.Errorf("the file is larger than the limit of %d MiB; split it among several blocks", largest>>20)
+	}
+	bare := tomlText().ReplaceAllFunc(text, func(found []byte) []byte { return bytes.Repeat([]byte("\n"), bytes.Count(found, []byte("\n"))) })
+	line, open, dots := 1, 0, 0
+	for _, c := range bare {
+		switch c {
+		case '[', '{':
+			open++
+		case ']', '}':
+			open = max(open-1, 0)
+		case '.':
+			dots++
+		case ',':
+			dots = 0
+		case '\n':
+			line, dots = line+1, 0
+		}
+		if open+dots > deepest {
+			return fmt.Errorf("line %d: nested deeper than the limit of %d levels; flatten it", line, deepest)
+		}
+	}
+	return nil
 }
 
 func (t table) fail(format string, args ...any) {

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/evpipe/evpipe/core/bounded"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/ordered"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -24,10 +25,9 @@ const (
 	reductionsMember = "reductions.json"
 	samplesFolder    = "samples/"
 
-	// An archive may unpack to freeSize, or to maxExpansion times its own size.
-	freeSize     = 512 << 20
-	maxExpansion = 500
-	maxWindow    = 32 << 20 // of zstd; Inspect uses 2 MiB
+	maxMembers = 1_000_000
+	maxWindow  = 32 << 20 // of zstd; Inspect uses 2 MiB
+	convertIt  = "if it is a real log, convert it with `inspect log convert --to json`"
 
 	// A member up to this size is unpacked whole, and a larger one is streamed.
 	// Small members are also read in batches of this size.
@@ -50,7 +50,10 @@ type memberBuffer struct {
 
 // readArchive reads an .eval log, its samples on every core.
 func (l *log) readArchive(file *sdk.Reader) error {
-	archive, err := zip.NewReader(file, file.Size())
+	archive, err := bounded.Zip(file, file.Size(), maxMembers)
+	if errors.Is(err, bounded.ErrEntries) {
+		return fmt.Errorf("%w; %s", err, convertIt)
+	}
 	// Sample ids are part of member names, and no name is used as a path.
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return fmt.Errorf("the archive is cut off or damaged (%w); %s", err, copyAgain)
@@ -86,11 +89,10 @@ func (l *log) readArchive(file *sdk.Reader) error {
 
 // checkExpansion goes by the declared sizes, which archive/zip holds each member to.
 func checkExpansion(archive *zip.Reader, size int64) error {
-	left := max(freeSize, maxExpansion*uint64(size))
+	left := uint64(bounded.Unpacked(size))
 	for _, member := range archive.File {
 		if member.UncompressedSize64 > left {
-			return fmt.Errorf("would unpack to more than %d MiB and %d times its size, which is the limit; if it is a real log, convert it with `inspect log convert --to json`",
-				freeSize>>20, maxExpansion)
+			return fmt.Errorf("%w; %s", bounded.ErrExpansion, convertIt)
 		}
 		left -= member.UncompressedSize64
 	}
@@ -147,8 +149,10 @@ func (l *log) readBatch(b batch) ([]*sample, error) {
 			samples[i], err = l.readSample(s)
 			return err
 		})
-		if err != nil {
-			// Not the member's name: it holds the sample's id, which may be private.
+		// Not the member's name: it holds the sample's id, which may be private.
+		if bounded.IsLimit(err) {
+			return nil, fmt.Errorf("file %d under %s: %w", b.first+i+1, samplesFolder, err)
+		} else if err != nil {
 			return nil, fmt.Errorf("file %d under %s is damaged (%w); %s", b.first+i+1, samplesFolder, err, copyAgain)
 		}
 	}

@@ -105,7 +105,11 @@ func (l *log) add(s *sample) error {
 	if err := l.table.add(s); err != nil {
 		return err
 	}
-	l.run.AddDetail(l.detail(s))
+	detail := l.detail(s)
+	if s.attachments.resolved > maxResolved {
+		return errResolved
+	}
+	l.run.AddDetail(detail)
 	if l.settings.Traces {
 		for _, event := range s.trace {
 			l.run.AddEvent(event)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/evpipe/evpipe/core/bounded"
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
@@ -124,25 +125,37 @@ func (l *log) attemptName(epoch int) string {
 
 // attachments holds a sample's long texts by hash. Inspect leaves a reference
 // to one wherever the text was.
-type attachments map[string]string
+type attachments struct {
+	texts    map[string]string
+	resolved int // bytes put in the place of references so far
+}
+
+// maxResolved limits what one sample's references expand to. Past it, they are left as they are.
+const maxResolved = 128 << 20
+
+var errResolved = bounded.Errorf("a sample's attachments expand to more than the limit of %d MiB; keep fewer fields", maxResolved>>20)
 
 var quotedReference = lazy.Regexp(`(^|[:,\[])"((?:attachment|tc)://\w+)"`)
 
 // read takes in the texts. Images and other media stay references.
 func (a *attachments) read(s *jsonio.Stream) error {
-	*a = attachments{}
+	a.texts = map[string]string{}
 	return s.Object(func(hash string) error {
+		if len(a.texts) == maxParts {
+			return s.Errorf("%w", errParts)
+		}
 		return withValue(s, func(v *fastjson.Value) {
 			if text := v.GetStringBytes(); !bytes.HasPrefix(text, []byte("data:")) {
-				(*a)[hash] = string(text)
+				a.texts[hash] = string(text)
 			}
 		})
 	})
 }
 
-func (a attachments) resolve(text string) string {
+func (a *attachments) resolve(text string) string {
 	if scheme, hash, _ := strings.Cut(text, "://"); scheme == "attachment" || scheme == "tc" {
-		if content, ok := a[hash]; ok {
+		if content, ok := a.texts[hash]; ok && a.resolved <= maxResolved {
+			a.resolved += len(content)
 			return content
 		}
 	}
@@ -150,7 +163,7 @@ func (a attachments) resolve(text string) string {
 }
 
 // resolveAll resolves every reference in c1 text.
-func (a attachments) resolveAll(text []byte) []byte {
+func (a *attachments) resolveAll(text []byte) []byte {
 	if !bytes.Contains(text, []byte("://")) {
 		return text
 	}

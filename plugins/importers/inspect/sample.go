@@ -82,7 +82,7 @@ func (r *sampleReader) readMember(s *jsonio.Stream, key string) error {
 		return t.readEvents(s, &t.events, 0)
 	case "messages":
 		if t.full {
-			return s.Array(func() error { return withValue(s, t.readMessage) })
+			return t.eachPart(s, func() error { return withValue(s, t.readMessage) })
 		}
 	case "error_retries":
 		return s.Array(func() error { t.retries++; return nil })

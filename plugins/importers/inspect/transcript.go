@@ -7,6 +7,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/evpipe/evpipe/core/bounded"
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/jsonio"
 )
@@ -14,12 +15,18 @@ import (
 // maxNesting limits events inside events, which older logs use for subtasks.
 const maxNesting = 64
 
+// maxParts limits one sample's events and messages, and its attachments, which are held in memory.
+const maxParts = 500_000
+
+var errParts = bounded.Errorf("a sample has more than the limit of %d events, messages or attachments; leave it out of the log", maxParts)
+
 // A transcript holds the calls that were made in one sample. Without full it
 // has only what tells the system's tokens from the graders'.
 type transcript struct {
 	full bool
 	keep keepList
 
+	parts   int // events and messages so far
 	events  []*event
 	retries int    // earlier tries of the sample, which raised errors
 	limit   string // the kind of limit that ended it
@@ -71,10 +78,10 @@ type outcome struct {
 
 func (t *transcript) readEvents(s *jsonio.Stream, into *[]*event, depth int) error {
 	if depth > maxNesting {
-		return s.Errorf("events are nested deeper than the limit of %d", maxNesting)
+		return s.Errorf("%w", bounded.Errorf("events are nested deeper than the limit of %d; leave that sample out of the log", maxNesting))
 	}
 	e := new(event)
-	return s.Array(func() error {
+	return t.eachPart(s, func() error {
 		*e = event{}
 		if err := s.Object(func(key string) error { return t.readEventMember(s, e, key, depth) }); err != nil {
 			return err
@@ -83,6 +90,16 @@ func (t *transcript) readEvents(s *jsonio.Stream, into *[]*event, depth int) err
 			*into, e = append(*into, e), new(event)
 		}
 		return nil
+	})
+}
+
+// eachPart is Stream.Array for a list of events or messages.
+func (t *transcript) eachPart(s *jsonio.Stream, read func() error) error {
+	return s.Array(func() error {
+		if t.parts++; t.parts > maxParts {
+			return s.Errorf("%w", errParts)
+		}
+		return read()
 	})
 }
 

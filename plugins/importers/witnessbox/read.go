@@ -11,6 +11,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/events"
+	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -24,6 +25,9 @@ var (
 
 // mostFaults is how many faults of each kind are listed.
 const mostFaults = 20
+
+// shortestRecord keeps empty lines from having room set aside.
+const shortestRecord = 64
 
 // A line is one record as an event, or the reason why it is none.
 type line struct {
@@ -40,7 +44,7 @@ func parse(name string, chunk jsonio.Chunk, redaction *events.Redaction) (lines 
 	var record, payload, scope []byte
 	var scopeName string
 	node := bytes.TrimSuffix(canon.AppendString(nil, name+":"), []byte(`"`))
-	count := bytes.Count(chunk.Text, []byte("\n")) + 1
+	count := min(bytes.Count(chunk.Text, []byte("\n")), len(chunk.Text)/shortestRecord) + 1
 	text := make([]byte, 0, len(chunk.Text)+count*(len(node)+80))
 	lines = make([]line, 0, count)
 	for number, raw := range chunk.Lines() {
@@ -83,11 +87,15 @@ type writer struct {
 }
 
 func (w *writer) read(name string, text io.Reader) error {
+	var damage importing.Damage
 	previous, empty := int64(events.NoSeq), true
 	err := jsonio.MapChunks(text, func(c jsonio.Chunk) ([]line, error) { return parse(name, c, w.redaction) }, func(lines []line) error {
 		for _, l := range lines {
 			if empty = false; l.err != nil {
 				w.fault(witness.MalformedLine.With(name, l.number, l.err))
+				if err := damage.Add(l.number, l.err); err != nil {
+					return err
+				}
 				continue
 			}
 			if reason := gap(previous, l.seq); reason != "" {
