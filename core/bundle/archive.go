@@ -18,6 +18,8 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/flate"
+
+	"github.com/evpipe/evpipe/core/bounded"
 )
 
 // An archive is a zip whose entries are exactly those of its manifest.
@@ -28,6 +30,7 @@ type archive struct {
 	members  map[string]*zip.File
 	manifest []byte
 	entries  []entry
+	budget   budget
 }
 
 func openArchive(path string) (*archive, error) {
@@ -61,30 +64,29 @@ func (a *archive) readDirectory() error {
 	if err := a.findZip(info.Size()); err != nil {
 		return err
 	}
-	z, err := zip.NewReader(a.zip, a.zip.Size())
-	if err != nil {
+	z, err := bounded.Zip(a.zip, a.zip.Size(), MaxEntries)
+	if errors.Is(err, bounded.ErrEntries) {
+		return invalid("", "%v; split the pipeline", err)
+	} else if err != nil {
 		return invalid("", "not a bundle, or one that is cut short (%v)", err)
 	}
-	if len(z.File) > MaxEntries {
-		return invalid("", "has more than the limit of %d entries", MaxEntries)
-	}
 	a.members = make(map[string]*zip.File, len(z.File))
-	var packed, total uint64
+	var packed uint64
 	for _, f := range z.File {
+		if err := a.budget.addSize(f.Name, f.UncompressedSize64); err != nil {
+			return err
+		}
 		switch {
 		case a.members[f.Name] != nil:
 			return invalid(f.Name, "is in the bundle twice")
-		case f.UncompressedSize64 > MaxEntrySize || f.CompressedSize64 > 2*MaxEntrySize:
+		case f.CompressedSize64 > 2*MaxEntrySize:
 			return invalid(f.Name, "is larger than the limit of %d MiB", MaxEntrySize>>20)
 		}
 		a.members[f.Name] = f
-		packed, total = packed+f.CompressedSize64, total+f.UncompressedSize64
+		packed += f.CompressedSize64
 	}
 	if packed > uint64(a.zip.Size()) {
 		return invalid("", "its entries overlap")
-	}
-	if total > MaxTotalSize {
-		return invalid("", "unpacks to more than the limit of %d GiB", MaxTotalSize>>30)
 	}
 	return nil
 }
@@ -96,13 +98,20 @@ func (a *archive) readManifest() (err error) {
 	if a.manifest, err = unpack(nil, a.members[manifestName]); err != nil {
 		return err
 	}
-	var m manifest
-	if json.Unmarshal(a.manifest, &m) != nil || m.Format != formatName {
+	if err := a.budget.addValues(manifestName, a.manifest); err != nil {
+		return err
+	}
+	var kind struct {
+		Format  string
+		Version int
+	}
+	if json.Unmarshal(a.manifest, &kind) != nil || kind.Format != formatName {
 		return invalid(manifestName, "is not the manifest of an evpipe bundle")
 	}
-	if m.Version != FormatVersion {
-		return invalid(manifestName, "has format version %d, and this evpipe reads %d; use a newer evpipe", m.Version, FormatVersion)
+	if kind.Version != FormatVersion {
+		return invalid(manifestName, "has format version %d, and this evpipe reads %d; use a newer evpipe", kind.Version, FormatVersion)
 	}
+	var m manifest
 	if err := decode(manifestName, a.manifest, &m); err != nil {
 		return err
 	}
@@ -166,8 +175,14 @@ func (a *archive) view(name string, use func([]byte) error) (err error) {
 	return use(*buf)
 }
 
+// decode reads a .json entry. It is called once for each, while the file is being opened.
 func (a *archive) decode(name string, v any) error {
-	return a.view(name, func(text []byte) error { return decode(name, text, v) })
+	return a.view(name, func(text []byte) error {
+		if err := a.budget.addValues(name, text); err != nil {
+			return err
+		}
+		return decode(name, text, v)
+	})
 }
 
 var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}

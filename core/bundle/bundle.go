@@ -4,10 +4,13 @@ import (
 	"archive/zip"
 	"bytes"
 	"crypto/ed25519"
+	"io"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/bounded"
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/model"
@@ -49,11 +52,16 @@ func Open(path string) (*Bundle, error) {
 
 // Is reports whether a file claims to be a bundle, sound or not.
 func Is(path string) bool {
-	z, err := zip.OpenReader(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
-	defer z.Close()
+	defer file.Close()
+	size, _ := file.Seek(0, io.SeekEnd) // what has no size is no zip
+	z, err := bounded.Zip(file, size, MaxEntries)
+	if err != nil {
+		return false
+	}
 	return slices.ContainsFunc(z.File, func(f *zip.File) bool { return f.Name == judgmentName || f.Name == policyName })
 }
 
@@ -64,7 +72,13 @@ func (b *Bundle) readParts() error {
 	if err := b.archive.decode(judgmentName, b.Judgment); err != nil {
 		return err
 	}
-	return b.archive.decode(contextName, b.Context)
+	if err := b.archive.decode(contextName, b.Context); err != nil {
+		return err
+	}
+	if c := b.Context; max(len(c.Changed), len(c.Differing), len(c.Drifted), len(c.Unclean)) > model.MaxGatePaths {
+		return invalid(contextName, "lists more than the limit of %d paths", model.MaxGatePaths)
+	}
+	return nil
 }
 
 // checkLayout refuses an entry that the manifest lists and nothing accounts for.
@@ -74,7 +88,7 @@ func (b *Bundle) checkLayout() error {
 		if e, _ := b.archive.find(dataFolder + sum); e.SHA256 != sum {
 			return invalid(dataFolder+sum, "is missing, or is not the file that the policy pins")
 		}
-		if _, err := b.DataFile(model.Source{SHA256: sum}); err != nil {
+		if err := b.archive.view(dataFolder+sum, func([]byte) error { return nil }); err != nil {
 			return err
 		}
 		accounted[dataFolder+sum] = true
@@ -131,8 +145,11 @@ func (b *Bundle) checkRuns() error {
 
 // checkJudgment takes the checkers' states as given, and works out the rest again.
 func (b *Bundle) checkJudgment() error {
-	stored := b.Judgment
-	want := model.JudgeIn(b.Circumstances(b.Context.Date, b.Signoffs), b.Policy, b.Descriptions(), stored.Checked())
+	stored, checked := b.Judgment, b.Judgment.Checked()
+	if err := model.CheckSize(b.Policy, b.Descriptions(), checked, len(b.Signoffs)); err != nil {
+		return invalid("", "%v", err)
+	}
+	want := model.JudgeIn(b.Circumstances(b.Context.Date, b.Signoffs), b.Policy, b.Descriptions(), checked)
 	b.Context.Amend(b.Policy, want)
 	for i, d := range want.Decisions {
 		if i == len(stored.Decisions) || !sameJSON(d, stored.Decisions[i]) {

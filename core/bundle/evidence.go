@@ -46,13 +46,24 @@ func OpenEvidence(path string) (*Evidence, error) {
 			continue
 		}
 		run := &Run{Run: new(model.Run), evidence: e, archive: a, folder: folder}
-		if err := a.decode(entry.Name, run.Run); err != nil {
+		if err := run.readDescription(); err != nil {
 			e.Close()
 			return nil, err
 		}
 		e.Runs = append(e.Runs, run)
 	}
 	return e, nil
+}
+
+func (r *Run) readDescription() error {
+	if len(r.evidence.Runs) == model.MaxRuns {
+		return invalid("", "there are more runs than the limit of %d; split the pipeline", model.MaxRuns)
+	}
+	err := r.archive.decode(r.folder+runName, r.Run)
+	if err == nil && len(r.Metrics) > MaxMetrics {
+		return invalid(r.folder+runName, "has more than the limit of %d metrics", MaxMetrics)
+	}
+	return err
 }
 
 // Close releases the file.
@@ -107,7 +118,7 @@ func (e *Evidence) Checkers() ([]model.CheckerBlock, error) { return e.checkers(
 func (a *archive) readCheckers() (_ []model.CheckerBlock, err error) {
 	var policy model.Policy
 	if _, found := a.find(policyName); found {
-		err = a.decode(policyName, &policy)
+		err = a.view(policyName, func(text []byte) error { return decode(policyName, text, &policy) })
 	}
 	return policy.Checkers, err
 }
@@ -170,6 +181,9 @@ func (r *Run) eachLine(name string, use func(line []byte) error) error {
 		}
 		for len(text) > 0 {
 			end := bytes.IndexByte(text, '\n')
+			if end > MaxRecordSize {
+				return invalid(name, "has a line that is larger than the limit of %d MiB", MaxRecordSize>>20)
+			}
 			if err := use(text[:end]); err != nil {
 				return err
 			}

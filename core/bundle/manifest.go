@@ -8,8 +8,6 @@
 package bundle
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -32,15 +30,6 @@ const (
 	dataFolder     = policyFolder + "files/"
 	evidenceFolder = "evidence/"
 	runName        = "run.json"
-)
-
-// Limits, past which a bundle is neither written nor read.
-const (
-	MaxRecordSize = 64 << 20 // one event, or one case's kept fields
-	MaxEntrySize  = 128 << 20
-	MaxTotalSize  = 64 << 30
-	MaxEntries    = 500_000
-	MaxMetrics    = 10_000 // in one run
 )
 
 type manifest struct {
@@ -82,11 +71,14 @@ func IsInvalid(err error) bool {
 // decode reads c1 text into v. Writing v must give the same text, so that no
 // entry can show one reader what it hides from another.
 func decode(name string, text []byte, v any) error {
-	if err := json.Unmarshal(text, v); err != nil {
-		return invalid(name, "%v", err)
+	if len(text) > MaxValues && canon.Values(text) > MaxValues {
+		return invalid(name, "holds more than the limit of %d values; split the pipeline", MaxValues)
 	}
-	if again, err := canon.Marshal(v); err != nil || !bytes.Equal(again, text) {
+	switch err := canon.Unmarshal(text, v); {
+	case errors.Is(err, canon.ErrNotCanonical):
 		return invalid(name, "not in canonical form, or has fields that this version of evpipe does not know")
+	case err != nil:
+		return invalid(name, "%.300v", err)
 	}
 	return nil
 }

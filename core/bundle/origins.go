@@ -77,9 +77,11 @@ func describesCopy(run, original model.Run) bool {
 }
 
 func includes(all, some []model.Note) bool {
-	return !slices.ContainsFunc(some, func(wanted model.Note) bool {
-		return !slices.ContainsFunc(all, func(note model.Note) bool { return sameJSON(note, wanted) })
-	})
+	found := make(map[string]bool, len(all))
+	for _, note := range all {
+		found[note.Key()] = true
+	}
+	return !slices.ContainsFunc(some, func(wanted model.Note) bool { return !found[wanted.Key()] })
 }
 
 // findRunners sets each run's Runner, from signatures alone.

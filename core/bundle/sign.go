@@ -6,12 +6,15 @@ import (
 	"io"
 	"slices"
 
+	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/keys"
 )
 
 // PayloadType is the DSSE type of a signed manifest. It keeps a signature on
 // any other statement from passing as one on a bundle.
 const PayloadType = "application/vnd.evpipe.manifest+json"
+
+const maxEnvelopeValues = 4 + 3*keys.MaxSignatures
 
 func (b *Bundle) readSignatures() error {
 	b.envelope = keys.NewEnvelope(PayloadType, b.archive.manifest)
@@ -22,6 +25,9 @@ func (b *Bundle) readSignatures() error {
 	text, err := unpack(nil, member)
 	if err != nil {
 		return err
+	}
+	if canon.Values(text) > maxEnvelopeValues {
+		return invalid(signaturesName, "holds more than the limit of %d signatures", keys.MaxSignatures)
 	}
 	b.envelope = new(keys.Envelope)
 	if err := decode(signaturesName, text, b.envelope); err != nil {

@@ -13,9 +13,6 @@ import (
 // SignoffType is the DSSE type of a sign-off.
 const SignoffType = "application/vnd.evpipe.signoff+json"
 
-// MaxSignoffs is the limit on the sign-offs in one bundle.
-const MaxSignoffs = 10_000
-
 const signoffsName = "signoffs.json"
 
 // SignStatement makes a sign-off.
@@ -55,7 +52,7 @@ func (b *Bundle) readSignoffs() error {
 	}
 	envelopes, err := readList[keys.Envelope](b.archive, signoffsName)
 	if len(envelopes) > MaxSignoffs {
-		return invalid(signoffsName, "has more than the limit of %d sign-offs", MaxSignoffs)
+		return invalid(signoffsName, "has more than the limit of %d sign-offs; remove those that have lapsed", MaxSignoffs)
 	}
 	seen := map[string]bool{}
 	for i := range envelopes {

@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"bytes"
-	"encoding/json"
 	"strconv"
 
 	"github.com/evpipe/evpipe/core/canon"
@@ -68,7 +67,7 @@ func parseTrace(line []byte) (t model.Trace) {
 			t.Events, _ = strconv.Atoi(string(value))
 		case `"gaps"`:
 			var gaps []model.Note
-			_ = json.Unmarshal(value, &gaps)
+			_ = canon.Unmarshal(value, &gaps)
 			t.Gaps = gaps
 		case `"id"`:
 			t.ID = canon.Unquote(value)

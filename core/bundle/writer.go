@@ -29,7 +29,7 @@ type Writer struct {
 	zip     *zip.Writer
 	queue   *ordered.Queue[packedEntry]
 	entries []entry
-	total   int64
+	budget  budget
 	runs    int
 	err     error
 }
@@ -98,11 +98,12 @@ func (w *Writer) addJSON(name string, v any) {
 
 // put writes an entry that is already packed.
 func (w *Writer) put(e entry, packing zip.FileHeader, packed io.Reader) error {
-	switch w.total += e.Size; {
-	case e.Size > MaxEntrySize:
-		return fmt.Errorf("%s would be larger than the limit of %d MiB", e.Name, MaxEntrySize>>20)
-	case w.total > MaxTotalSize || len(w.entries) >= MaxEntries:
-		return fmt.Errorf("the evidence is past the limit of %d GiB in %d entries; split the pipeline", MaxTotalSize>>30, MaxEntries)
+	if err := w.budget.addSize(e.Name, uint64(e.Size)); err != nil {
+		return err
+	}
+	// The manifest and the signatures must always fit.
+	if e.Name != manifestName && e.Name != signaturesName && len(w.entries) >= MaxEntries-2 {
+		return tooLarge("the evidence takes", fmt.Sprint(MaxEntries, " entries"))
 	}
 	const firstZipDay = 1<<5 | 1 // 1980-01-01, in place of a clock
 	header := &zip.FileHeader{

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"encoding/json"
 	"slices"
 	"sync"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/expr"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/pipeline"
@@ -59,6 +61,9 @@ func (s *session) callChecker(name string, tasks []*host.Task, evidence *bundle.
 	if err != nil {
 		return nil, err
 	}
+	if err := checkExpressions(plugin.spec, tasks); err != nil {
+		return nil, err
+	}
 	decisions, err := plugin.Check(s.ctx, name, tasks, evidence, progress)
 	for _, d := range pointers(decisions) {
 		d.Revision = int(plugin.spec.Revision)
@@ -68,6 +73,23 @@ func (s *session) callChecker(name string, tasks []*host.Task, evidence *bundle.
 		}
 	}
 	return decisions, err
+}
+
+// checkExpressions holds the expressions that one checker would compile to their joint limit.
+func checkExpressions(spec *host.Spec, tasks []*host.Task) error {
+	var texts []string
+	root := ""
+	for _, task := range tasks {
+		var settings map[string]json.RawMessage
+		_ = json.Unmarshal(task.SettingsJson, &settings) // the checker refuses what is no object
+		for _, setting := range spec.Settings {
+			var text string
+			if len(setting.Roots) == 1 && json.Unmarshal(settings[setting.Name], &text) == nil && text != "" {
+				texts, root = append(texts, text), setting.Roots[0]
+			}
+		}
+	}
+	return expr.CheckTotal(texts, root)
 }
 
 func breakdowns(tasks []*host.Task, why model.Note) []model.Decision {

@@ -42,6 +42,9 @@ func (v *verifier) replay() error {
 	if err != nil {
 		return err
 	}
+	if err := model.CheckSize(policy, v.bundle.Descriptions(), checked, 0); err != nil {
+		return failed("on replay, %v", err)
+	}
 	replayed := byBlock(model.Judge(policy, v.bundle.Descriptions(), checked).Checked())
 	var mismatches []string
 	for _, block := range blocks {
@@ -125,6 +128,8 @@ func compareDecisions(stored, replayed []model.Decision) string {
 		case was.State == model.Error || !found && errored[now.Run]:
 		case !found:
 			return fmt.Sprintf("decision %s is missing; a replay gives %s", now.ID, now.State)
+		case now.State == model.Error && len(now.Findings) > 0:
+			return fmt.Sprintf("decision %s says %s, and a replay gives error: %.500s", now.ID, was.State, now.Findings[0])
 		case was.State != now.State:
 			return fmt.Sprintf("decision %s says %s, and a replay gives %s", now.ID, was.State, now.State)
 		case !sameDecision(was, now):

@@ -133,7 +133,11 @@ func (s *session) seal(plan *pipeline.Plan, gate *gatekeeper, key ed25519.Privat
 	if len(plan.Policy.Waivers) > 0 {
 		plan.Context.Date = model.Day(time.Now())
 	}
-	judgment := model.JudgeIn(evidence.Circumstances(plan.Context.Date, signoffs), &plan.Policy, evidence.Descriptions(), gate.settle(checked))
+	checked = gate.settle(checked)
+	if err := model.CheckSize(&plan.Policy, evidence.Descriptions(), checked, len(signoffs)); err != nil {
+		return nil, fmt.Errorf("%s: %w", plan.Path, err)
+	}
+	judgment := model.JudgeIn(evidence.Circumstances(plan.Context.Date, signoffs), &plan.Policy, evidence.Descriptions(), checked)
 	plan.Context.Amend(&plan.Policy, judgment)
 	b, err := s.writeBundle(func(out io.Writer) error {
 		return bundle.Seal(out, evidence, judgment, &plan.Context, envelopes, origins(plan, evidence))
@@ -151,6 +155,10 @@ func (s *session) decide(plan *pipeline.Plan, parts []*part) (*bundle.Evidence, 
 	evidence, err := s.assemble(plan, parts)
 	if err != nil {
 		return nil, nil, err
+	}
+	if err := model.CheckSize(&plan.Policy, evidence.Descriptions(), nil, 0); err != nil {
+		evidence.Close()
+		return nil, nil, fmt.Errorf("%s: %w", plan.Path, err)
 	}
 	var checked []model.Decision
 	unsound, auditErr := s.auditWhile(evidence, func() { checked, err = s.check(evidence, plan.Policy.Checkers, plan) })
@@ -173,7 +181,11 @@ func (s *session) writeBundle(write func(io.Writer) error) (*bundle.Bundle, erro
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the bundle: %w", err)
 	}
-	return bundle.Open(staged.temp)
+	b, err := bundle.Open(staged.temp)
+	if err != nil {
+		return nil, fmt.Errorf("the bundle would not verify, so it was not kept: %w", err)
+	}
+	return b, nil
 }
 
 // keep copies a bundle into the store and to out, and returns the path to tell the user.

@@ -31,7 +31,8 @@ var errUnsupported = errors.New("the expression combines values in a way that HC
 
 // spend takes work from the allowance, and reports whether to go on.
 func (p *Program) spend(work int) bool {
-	if p.allowance -= work; p.allowance < 0 && p.exceeded == nil {
+	// Weighing and pricing stop early past maxWork, so that much is more than any allowance.
+	if p.allowance -= work; (p.allowance < 0 || work > maxWork) && p.exceeded == nil {
 		p.exceeded = ErrLimit
 	}
 	return p.exceeded == nil
@@ -64,7 +65,7 @@ func (p *Program) weigh(v cty.Value) int {
 
 // visit calls f on v and on every key and value in it, until f returns false.
 func visit(v cty.Value, depth int, f func(part cty.Value, depth int) bool) bool {
-	if !f(v, depth) {
+	if v, _ = v.Unmark(); !f(v, depth) {
 		return false
 	}
 	if !v.IsKnown() || v.IsNull() || !v.CanIterateElements() {

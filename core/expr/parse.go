@@ -34,7 +34,7 @@ func parse(text string) (hclsyntax.Expression, error) {
 	if diags.HasErrors() {
 		return nil, plain(diags)
 	}
-	if err := checkTokens(tokens); err != nil {
+	if _, err := firstPastLimit(tokens); err != nil {
 		return nil, err
 	}
 	tree, diags := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos)
@@ -44,7 +44,37 @@ func parse(text string) (hclsyntax.Expression, error) {
 	return tree, nil
 }
 
-func checkTokens(tokens hclsyntax.Tokens) error {
+// CheckSyntax refuses a pipeline file that would overflow the stack of HCL's
+// parser, or that has a number which takes minutes to print.
+func CheckSyntax(source []byte, path string) hcl.Diagnostics {
+	tokens, _ := hclsyntax.LexConfig(source, path, hcl.InitialPos) // parsing meets the same faults
+	// Each block is measured apart, or the conditionals of a long file would add up.
+	for start, open, i := 0, 0, 0; i < len(tokens); i++ {
+		open = max(open+nesting(tokens[i].Type), 0)
+		if kind := tokens[i].Type; kind != hclsyntax.TokenEOF && (kind != hclsyntax.TokenCBrace || open > 0 || tokens[i+1].Type != hclsyntax.TokenNewline) {
+			continue
+		}
+		if at, err := firstPastLimit(tokens[start : i+1]); err != nil {
+			return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "Block is past a limit", Subject: &at, Detail: fmt.Sprintf("Here %s. Simplify it.", err)}}
+		}
+		start = i + 1
+	}
+	return nil
+}
+
+// nesting gives the brackets that a token opens, or less than 0 if it closes one.
+func nesting(token hclsyntax.TokenType) int {
+	switch token {
+	case hclsyntax.TokenOParen, hclsyntax.TokenOBrack, hclsyntax.TokenOBrace, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+		return 1
+	case hclsyntax.TokenCParen, hclsyntax.TokenCBrack, hclsyntax.TokenCBrace, hclsyntax.TokenTemplateSeqEnd:
+		return -1
+	default:
+		return 0
+	}
+}
+
+func firstPastLimit(tokens hclsyntax.Tokens) (hcl.Range, error) {
 	// open counts brackets, signs a run of prefix operators, and branches the
 	// constructs that nest with no bracket left open: ?:, %{if} and [*].
 	var open, signs, branches int
@@ -56,30 +86,23 @@ func checkTokens(tokens hclsyntax.Tokens) error {
 		switch token.Type {
 		case hclsyntax.TokenBang, hclsyntax.TokenMinus:
 			signs++
-		case hclsyntax.TokenOParen, hclsyntax.TokenOBrack, hclsyntax.TokenOBrace, hclsyntax.TokenTemplateInterp:
-			open++
-		case hclsyntax.TokenTemplateControl:
-			open++
-			branches++
-		case hclsyntax.TokenCParen, hclsyntax.TokenCBrack, hclsyntax.TokenCBrace, hclsyntax.TokenTemplateSeqEnd:
-			open = max(open-1, 0)
-		case hclsyntax.TokenQuestion:
+		case hclsyntax.TokenTemplateControl, hclsyntax.TokenQuestion:
 			branches++
 		case hclsyntax.TokenStar:
-			if tokens[i+1].Type == hclsyntax.TokenCBrack {
+			if i+1 < len(tokens) && tokens[i+1].Type == hclsyntax.TokenCBrack {
 				branches++
 			}
 		case hclsyntax.TokenNumberLit:
 			if len(token.Bytes) > maxNumberChars || spellsHugeNumber(string(token.Bytes)) {
-				return errNumber
+				return token.Range, errNumber
 			}
 		default:
 		}
-		if open+signs > maxBrackets || branches > maxDepth {
-			return errTooDeep
+		if open = max(open+nesting(token.Type), 0); open+signs > maxBrackets || branches > maxDepth {
+			return token.Range, errTooDeep
 		}
 	}
-	return nil
+	return hcl.Range{}, nil
 }
 
 // isHuge reports whether a known number is so large or small that comparing or

@@ -44,6 +44,7 @@ func (e *FieldError) Absent() bool {
 type Program struct {
 	scope *Scope
 	size  int // bytes of text
+	cost  int // the steps that it took to compile
 
 	fast     closure
 	fastKeys []closure // the elements, when the expression is a list written out
@@ -82,10 +83,11 @@ func (s *Scope) Compile(text string) (*Program, error) {
 		allowance: min(maxWork, workToCompile+workPerByte*len(normal)),
 		ctx:       &hcl.EvalContext{Functions: map[string]function.Function{}},
 	}
+	p.cost = p.allowance
 	if p.tree = p.adopt(tree, nil); p.exceeded != nil {
 		return nil, p.exceeded
 	}
-	p.allowance = maxWork
+	p.cost, p.allowance = p.cost-p.allowance, maxWork
 	var c compiler
 	p.fast = c.compile(p.tree)
 	if list, ok := p.tree.Expression.(*hclsyntax.TupleConsExpr); ok {
@@ -117,9 +119,14 @@ func (p *Program) Bool() (bool, error) {
 // Value evaluates the expression with HCL's evaluator. It takes microseconds,
 // where Bool and AppendKey mostly take nanoseconds.
 func (p *Program) Value() (cty.Value, error) {
-	p.allowance = min(maxWork, max(p.allowance, 0)+workPerRecord+workPerByte*(p.size+len(p.scope.root.raw)))
+	if *p.scope.debt > maxTotalWork {
+		return cty.NilVal, errGivenUp
+	}
+	before := max(p.allowance, 0)
+	p.allowance = min(maxWork, before+workPerRecord+workPerByte*(p.size+len(p.scope.root.raw)))
 	p.exceeded = nil
 	v, diags := p.tree.Value(p.ctx)
+	*p.scope.debt += before - max(p.allowance, 0)
 	switch {
 	case p.exceeded != nil:
 		return cty.NilVal, p.exceeded

@@ -17,6 +17,7 @@ type Scope struct {
 	withheld []string
 	root     *field
 	programs []*Program
+	debt     *int // how far the programs' allowances, together, are from full
 }
 
 // NewScope returns a scope in which the record is the variable name. Each
@@ -24,7 +25,7 @@ type Scope struct {
 // the records. Reading it, a whole that held it, or a part of it that was not
 // kept is an error that try and can do not catch.
 func NewScope(name string, withheld ...string) *Scope {
-	s := &Scope{name: name, root: newRoot()}
+	s := &Scope{name: name, root: newRoot(), debt: new(int)}
 	for _, path := range withheld {
 		s.withheld = append(s.withheld, cty.NormalizeString(path))
 	}
@@ -47,6 +48,7 @@ func (s *Scope) Load(record []byte) {
 // reuses a scope calls it at points that depend on the data alone, so that
 // whether a limit is met does not depend on which goroutine got which records.
 func (s *Scope) Refill() {
+	*s.debt = 0
 	for _, p := range s.programs {
 		p.allowance = maxWork
 	}

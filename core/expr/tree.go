@@ -48,6 +48,7 @@ func (p *Program) adopt(e hclsyntax.Expression, bound []string) *node {
 		return p.adopt(parens.Expression, bound)
 	}
 	n := &node{Expression: e, program: p, reach: readsNothing}
+	p.cost += workPerNode
 	n.adoptChildren(bound)
 	if n.reach > len(bound) {
 		n.result, n.diags = n.Value(p.ctx)

@@ -19,11 +19,31 @@ import (
 // ErrNotRecord says that a file does not claim to be a decision record.
 var ErrNotRecord = errors.New("not a decision record")
 
+const (
+	maxPayloadSize    = 48 << 20
+	maxFileSize       = maxPayloadSize/3*4 + 1<<20
+	maxEnvelopeValues = 10 * keys.MaxSignatures
+)
+
+// CheckRecordSize refuses a payload that is too large to write or to read.
+func CheckRecordSize(payload []byte) error {
+	if len(payload) > maxPayloadSize || canon.Values(payload) > bundle.MaxValues {
+		return fmt.Errorf("the decision record passes the limit of %d MiB or %d values; use the bundle itself", maxPayloadSize>>20, bundle.MaxValues)
+	}
+	return nil
+}
+
 // OpenRecord reads a signed decision record, and returns who signed it. Whether
 // to trust them is the caller's affair. Any error but ErrNotRecord means that
 // the file claims to be a record, and is not a sound one.
 func OpenRecord(path string) (*Record, []ed25519.PublicKey, error) {
 	text := readJSON(path)
+	if len(text) > maxFileSize || canon.Values(text) > maxEnvelopeValues {
+		if bytes.Contains(text, []byte(RecordPayloadType)) || bytes.HasPrefix(text, []byte(`{"payload"`)) {
+			return nil, nil, fmt.Errorf("the decision record passes the limit of %d MiB or %d signatures; use the bundle itself", maxPayloadSize>>20, keys.MaxSignatures)
+		}
+		return nil, nil, ErrNotRecord
+	}
 	var envelope keys.Envelope
 	if err := json.Unmarshal(text, &envelope); envelope.PayloadType != RecordPayloadType {
 		if err != nil && bytes.Contains(text, []byte(RecordPayloadType)) {
@@ -35,11 +55,15 @@ func OpenRecord(path string) (*Record, []ed25519.PublicKey, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("the decision record is not sound: %w", err)
 	}
-	r := new(Record)
-	if err := json.Unmarshal(payload, r); err != nil || r.Format != RecordFormat {
+	var kind struct{ Record string }
+	if err := json.Unmarshal(payload, &kind); err != nil || kind.Record != RecordFormat {
 		return nil, nil, fmt.Errorf("its payload is no %s; a newer evpipe may read it", RecordFormat)
 	}
-	if again, err := canon.Marshal(r); err != nil || !bytes.Equal(again, payload) {
+	if err := CheckRecordSize(payload); err != nil {
+		return nil, nil, err
+	}
+	r := new(Record)
+	if err := canon.Unmarshal(payload, r); err != nil {
 		return nil, nil, errors.New("the decision record is not in canonical form, or has fields that this version of evpipe does not know")
 	}
 	if !r.consistent() {
@@ -63,7 +87,7 @@ func readJSON(path string) []byte {
 	if head = bytes.TrimLeft(head, bom+" \t\r\n"); !bytes.HasPrefix(head, []byte("{")) {
 		return nil
 	}
-	rest, _ := io.ReadAll(io.LimitReader(file, bundle.MaxRecordSize))
+	rest, _ := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	return append(head, rest...)
 }
 

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/internal/wire"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -169,15 +170,19 @@ func (p *Plugin) Check(ctx context.Context, name string, tasks []*Task, evidence
 	request := &wire.CheckRequest{Name: name, Blocks: tasks, EvidencePath: evidence.Path(), ManifestDigest: evidence.Digest()}
 	open := func(ctx context.Context) (replies, error) { return p.client.Check(ctx, request) }
 	var decisions []model.Decision
-	size := 0
+	size, values, asked := 0, 0, make(map[string]bool, len(tasks))
+	for _, task := range tasks {
+		asked[task.Address] = true
+	}
 	err := p.stream(ctx, open, progress, func(reply *wire.Reply) error {
-		var d model.Decision
-		err := json.Unmarshal(reply.GetDecisionJson(), &d)
-		if err != nil || !slices.ContainsFunc(tasks, func(t *Task) bool { return t.Address == d.Block }) {
-			return p.misbehaved("sent something that is not a decision on one of its blocks")
+		text := reply.GetDecisionJson()
+		if size, values = size+len(text), values+canon.Values(text); size > bundle.MaxEntrySize || values > bundle.MaxValues || len(decisions) == model.MaxDecisions {
+			return p.misbehaved(fmt.Sprintf("sent more decisions than the limit of %d, in %d values and %d MiB; use fewer blocks or slices",
+				model.MaxDecisions, bundle.MaxValues, bundle.MaxEntrySize>>20))
 		}
-		if size += len(reply.GetDecisionJson()); size > bundle.MaxEntrySize/2 {
-			return p.misbehaved(fmt.Sprintf("sent more than %d MiB of decisions", bundle.MaxEntrySize>>21))
+		var d model.Decision
+		if err := json.Unmarshal(text, &d); err != nil || !asked[d.Block] {
+			return p.misbehaved("sent something that is not a decision on one of its blocks")
 		}
 		decisions = append(decisions, d)
 		return nil

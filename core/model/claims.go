@@ -22,6 +22,8 @@ var (
 // standings lists a claim's, worst first.
 var standings = []Standing{Contradicted, Unsupported, Unsettled, Waived, Supported}
 
+const mostReasons = 10
+
 // A weighing gathers the doubts about a hazard or a claim.
 type weighing struct {
 	Assessment
@@ -37,14 +39,13 @@ func newWeighing(name string, supports int) *weighing {
 }
 
 func (w *weighing) doubt(standing Standing, why Note) {
-	if standing != Supported {
+	if standing != Supported && len(w.doubts[standing]) < mostReasons {
 		w.doubts[standing] = append(w.doubts[standing], why)
 	}
 }
 
 // result gives the worst standing that any support has.
 func (w *weighing) result() Assessment {
-	const mostReasons = 10
 	for _, standing := range standings {
 		if len(w.doubts[standing]) > 0 || standing == Supported {
 			w.Status, w.Reasons = cmp.Or(w.Status, standing), append(w.Reasons, w.doubts[standing]...)
@@ -88,7 +89,7 @@ func (j *judging) weighProofs(w *weighing, claim *Claim, conflicts map[Subject]b
 				continue
 			}
 			importers[run.Importer], properties[proof.Property] = true, true
-			if !slices.Contains(w.Runs, run.ID) {
+			if len(w.Runs) == 0 || w.Runs[len(w.Runs)-1] != run.ID {
 				w.Runs = append(w.Runs, run.ID)
 			}
 			switch {

@@ -58,7 +58,10 @@ func JudgeIn(c Circumstances, policy *Policy, runs []*Run, checked []Decision) *
 // importerDecisions turns what importers saw go wrong into decisions, so that
 // it counts even when no checker reads the run.
 func importerDecisions(policy *Policy, runs []*Run) []Decision {
-	decisions := []Decision{}
+	decisions, blocks := []Decision{}, map[string]Block{}
+	for _, block := range policy.Importers {
+		blocks[block.Address()] = block.Block
+	}
 	for _, run := range runs {
 		d := Decision{Run: run.ID, State: Fail, Findings: asFindings(run.Failures)}
 		if run.Error != nil {
@@ -66,11 +69,9 @@ func importerDecisions(policy *Policy, runs []*Run) []Decision {
 		} else if !slices.ContainsFunc(run.Failures, func(n Note) bool { return n.Code != LeftOpen.Code }) {
 			d.State = Insufficient
 		}
-		for _, block := range policy.Importers {
-			if len(d.Findings) > 0 && block.Address() == run.Importer {
-				d.identify(block.Block, "importer."+run.Importer)
-				decisions = append(decisions, d)
-			}
+		if block, known := blocks[run.Importer]; known && len(d.Findings) > 0 {
+			d.identify(block, "importer."+run.Importer)
+			decisions = append(decisions, d)
 		}
 	}
 	return decisions
@@ -119,7 +120,7 @@ func checkDecisions(block *CheckerBlock, ofOneRun []Decision, byID map[string]*R
 			return fmt.Errorf("the checker decided run %s twice", d.Run)
 		}
 		for _, id := range d.Also {
-			if run := byID[id]; run == nil || !slices.Contains(slices.Concat(block.Input, block.Also), run.Importer) {
+			if run := byID[id]; run == nil || !slices.Contains(block.Also, run.Importer) && !slices.Contains(block.Input, run.Importer) {
 				return fmt.Errorf("the checker read run %s, which it was not given", id)
 			}
 		}

@@ -134,10 +134,10 @@ var (
 func caveats(policy *Policy, runs []*Run, j *Judgment, waivers []Note) []Caveat {
 	decisions := j.Decisions
 	var list []Caveat
-	listed := map[string]bool{}
+	listed := map[[2]string]bool{}
 	add := func(about string, notes ...Note) {
 		for _, note := range notes {
-			if key := fmt.Sprintf("%q %q %q %q", about, note.Code, note.Args, note.Text); !listed[key] {
+			if key := ([2]string{about, note.Key()}); !listed[key] {
 				listed[key] = true
 				list = append(list, Caveat{note, about})
 			}

@@ -93,6 +93,9 @@ func (n Note) fill(template string) string {
 	return placeholder().ReplaceAllStringFunc(template, func(p string) string { return n.Args[p[1:len(p)-1]] })
 }
 
+// Key returns a text that two notes share only if they are the same.
+func (n Note) Key() string { return fmt.Sprintf("%q %q %q", n.Code, n.Args, n.Text) }
+
 // Spell sets Text from another program's Wordings, unless it is set already.
 func (n *Note) Spell(all map[string]string) {
 	if n.Text == "" {

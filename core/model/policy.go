@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 )
 
@@ -70,24 +71,23 @@ var (
 // Targets returns the runs that the block must decide, or why it can decide none.
 func (c *CheckerBlock) Targets(runs []*Run) ([]*Run, *Note) {
 	var targets []*Run
-	var systems, suites []string
 	for _, run := range runs {
 		isInput := slices.Contains(c.Input, run.Importer)
 		if run.Error != nil && (isInput || slices.Contains(c.Also, run.Importer)) {
 			return nil, new(inputBroke.With(run.Importer))
 		}
-		if !isInput {
-			continue
-		}
-		systems, suites = append(systems, run.System.Name), append(suites, run.Suite.Name)
-		if (c.System == "" || c.System == run.System.Name) && (c.Suite == "" || c.Suite == run.Suite.Name) {
+		if isInput && (c.System == "" || c.System == run.System.Name) && (c.Suite == "" || c.Suite == run.Suite.Name) {
 			targets = append(targets, run)
 		}
 	}
 	if len(targets) == 0 {
-		slices.Sort(systems)
-		slices.Sort(suites)
-		return nil, new(noRun.With(List(slices.Compact(systems)), List(slices.Compact(suites))))
+		systems, suites := map[string]bool{}, map[string]bool{}
+		for _, run := range runs {
+			if slices.Contains(c.Input, run.Importer) {
+				systems[run.System.Name], suites[run.Suite.Name] = true, true
+			}
+		}
+		return nil, new(noRun.With(List(slices.Sorted(maps.Keys(systems))), List(slices.Sorted(maps.Keys(suites)))))
 	}
 	return targets, nil
 }

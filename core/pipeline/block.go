@@ -61,6 +61,9 @@ func (p *Pipeline) loadBlocks(kind string, blocks hcl.Blocks) (diags hcl.Diagnos
 		} else {
 			p.Blocks = append(p.Blocks, block)
 		}
+		if len(p.Blocks) > model.MaxBlocks {
+			return errorAt(syntax.DefRange, "Too many blocks", "With this one there are more than the limit of %d, each instance counted. Split the pipeline.", model.MaxBlocks)
+		}
 		if byType[block.Type] == nil {
 			byType[block.Type] = map[string]cty.Value{}
 		}

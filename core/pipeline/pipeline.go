@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/evpipe/evpipe/core/bounded"
 	"github.com/evpipe/evpipe/core/expr"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/lazy"
@@ -42,11 +43,12 @@ type Pipeline struct {
 	// Credentials are the variables in pass_env that are named like a key or a password. Plan sets them.
 	Credentials map[string]string
 
-	declared []*Block // those that have no plugin
-	file     *hcl.File
-	scope    *hcl.EvalContext
-	unset    map[string]bool // variables that have no value
-	secrets  []string
+	byAddress map[[2]string]*Block // Blocks, by kind and address
+	declared  []*Block             // those that have no plugin
+	file      *hcl.File
+	scope     *hcl.EvalContext
+	unset     map[string]bool // variables that have no value
+	secrets   []string
 }
 
 var fileSchema = &hcl.BodySchema{Blocks: append(declaredSchemas(), []hcl.BlockHeaderSchema{
@@ -71,14 +73,11 @@ func Load(path string, vars map[string]string) (*Pipeline, error) {
 }
 
 func readSource(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, os.ErrNotExist):
+	source, err := bounded.ReadFile(path, MaxFileSize, "use for_each, or split the pipeline")
+	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("there is no pipeline file %s; `evpipe init` writes one for your results, and -f FILE names another", path)
-	case err == nil && info.Size() > MaxFileSize:
-		return nil, fmt.Errorf("%s is larger than a pipeline's limit of %d MiB", path, MaxFileSize>>20)
 	}
-	return os.ReadFile(path)
+	return source, err
 }
 
 // Parse is Load for text that is already in memory.
@@ -115,13 +114,20 @@ func Parse(path string, source []byte, vars map[string]string) (*Pipeline, error
 			return nil, p.Error(diags)
 		}
 	}
+	p.byAddress = make(map[[2]string]*Block, len(p.Blocks))
+	for _, b := range p.Blocks {
+		p.byAddress[[2]string{b.Kind, b.Address()}] = b
+	}
 	return p, nil
 }
 
 func (p *Pipeline) parse(source []byte) error {
 	// Line endings would otherwise reach the policy through heredocs.
 	source = bytes.ReplaceAll(bytes.TrimPrefix(source, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
-	var diags hcl.Diagnostics
+	diags := expr.CheckSyntax(source, p.Path)
+	if diags.HasErrors() {
+		return p.Error(diags)
+	}
 	p.file, diags = hclsyntax.ParseConfig(source, p.Path, hcl.InitialPos)
 	return p.Error(diags)
 }

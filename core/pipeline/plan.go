@@ -67,12 +67,7 @@ func (p *Pipeline) Plan(policyOnly bool) (*Plan, error) {
 
 // Block returns the block of a kind at an address, or nil.
 func (p *Pipeline) Block(kind, address string) *Block {
-	for _, b := range p.Blocks {
-		if b.Kind == kind && b.Address() == address {
-			return b
-		}
-	}
-	return nil
+	return p.byAddress[[2]string{kind, address}]
 }
 
 // common holds the values of the CommonSettings.

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/evpipe/evpipe/core/expr"
 	"github.com/evpipe/evpipe/core/suggest"
 )
 
@@ -19,7 +20,7 @@ func (p *Pipeline) evaluate(e hcl.Expression, scope *hcl.EvalContext) (cty.Value
 	if diags := p.checkReferences(e); diags.HasErrors() {
 		return cty.DynamicVal, diags
 	}
-	return e.Value(scope)
+	return expr.Evaluate(e, scope)
 }
 
 // checkReferences finds references to blocks and variables that do not exist or have no value.

@@ -13,6 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/evpipe/evpipe/core/expr"
 	"github.com/evpipe/evpipe/core/suggest"
 )
 
@@ -55,7 +56,7 @@ func (p *Pipeline) variableValue(block *hcl.Block, given map[string]string) (cty
 		valueType, diags = typeexpr.TypeConstraint(v.Type.Expr)
 	}
 	if v.Default != nil && !diags.HasErrors() {
-		value, diags = v.Default.Expr.Value(&hcl.EvalContext{Functions: p.scope.Functions})
+		value, diags = expr.Evaluate(v.Default.Expr, &hcl.EvalContext{Functions: p.scope.Functions})
 	}
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags

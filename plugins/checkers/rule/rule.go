@@ -98,6 +98,9 @@ func checkRecords(ctx context.Context, run *sdk.Run, metric string, blocks []*sd
 		rules = make([]*rule, len(blocks))
 		for i := 0; i < len(blocks) && err == nil; i++ {
 			rules[i], err = compile(&blocks[i].Settings, blocks[i].Settings.Withheld(run.Run))
+			if err == nil {
+				rules[i].scope.ShareLimits(rules[0].scope)
+			}
 		}
 		return rules, err
 	}

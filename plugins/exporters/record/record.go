@@ -30,6 +30,9 @@ replayed, so ` + "`verify` needs `--key` and calls it `attested`.",
 
 func export(_ context.Context, proof *sdk.Proof, _ struct{}, _ io.Writer) error {
 	payload, err := canon.Marshal(graph.RecordOf(proof.Bundle, proof.Pins))
+	if err == nil {
+		err = graph.CheckRecordSize(payload)
+	}
 	if err != nil {
 		return err
 	}
