@@ -50,6 +50,7 @@ func (m *Metric) quantileByRanks(how Method, q, alpha float64) (stats.Estimate, 
 	if err != nil {
 		return stats.Estimate{}, err
 	}
+	sample.Grow(len(m.values))
 	sample.AddMissing(m.Absent)
 	for _, value := range m.values {
 		if model.IsMissing(value) {

@@ -61,9 +61,7 @@ func (r *reading) parse(rows *table.Rows) (*batch, error) {
 		}
 		id := r.caseOf(b, rows)
 		b.ids = append(b.ids, id)
-		for _, column := range r.labels {
-			b.labels = append(b.labels, composed(rows.Text(column)))
-		}
+		b.labels = appendLabels(b.labels, rows, r.labels)
 		errored := r.failure != none && tellsOfError(rows.Text(r.failure))
 		if errored {
 			b.errored++
@@ -86,12 +84,19 @@ func (r *reading) parse(rows *table.Rows) (*batch, error) {
 			b.tallyFrom(known, rows)
 		}
 		if r.watched {
-			b.keys = append(b.keys, r.keyOf(id, rows))
+			b.keys = append(b.keys, r.keyOf(id, b.labels[len(b.labels)-len(r.labels):]))
 		}
 		b.rows++
 	}
 	b.columns, b.headers = rows.Columns, rows.Headers
 	return b, nil
+}
+
+func appendLabels(labels []string, rows *table.Rows, columns []int) []string {
+	for _, column := range columns {
+		labels = append(labels, composed(rows.Text(column)))
+	}
+	return labels
 }
 
 // screen refuses a row that is no case, or says that the settings skip it.

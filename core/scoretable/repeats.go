@@ -12,14 +12,14 @@ import (
 	"github.com/evpipe/evpipe/core/table"
 )
 
-// keyOf returns a hash of all that tells a row from others. Its last bit
-// says whether the row names an attempt.
-func (r *reading) keyOf(id string, rows *table.Rows) uint64 {
+// keyOf returns a hash of all that tells a row from others: its case, and the
+// first of its labels. Its last bit says whether the row names an attempt.
+func (r *reading) keyOf(id string, labels []string) uint64 {
 	key := xxhash.Sum64String(id)
-	for _, column := range r.keyed {
-		key = bits.RotateLeft64(key, 23)*0x9e3779b97f4a7c15 ^ xxhash.Sum64String(composed(rows.Text(column)))
+	for _, label := range labels[:len(r.keyed)] {
+		key = bits.RotateLeft64(key, 23)*0x9e3779b97f4a7c15 ^ xxhash.Sum64String(label)
 	}
-	if r.attempt != none && rows.Text(r.attempt) != "" {
+	if r.attempt != none && labels[len(r.keyed)-1] != "" {
 		return key | 1
 	}
 	return key &^ 1
@@ -123,15 +123,12 @@ func (r *reading) twins(rows *table.Rows, keys map[uint64]bool) (twins []twin) {
 			continue
 		}
 		id := r.caseOf(b, rows)
-		if !keys[r.keyOf(id, rows)] {
+		b.labels = appendLabels(b.labels[:0], rows, r.keyed)
+		if !keys[r.keyOf(id, b.labels)] {
 			continue
 		}
 		t := twin{number: rows.Number, attempt: r.attempt != none && rows.Text(r.attempt) != ""}
-		cells := []string{id}
-		for _, column := range r.keyed {
-			cells = append(cells, composed(rows.Text(column)))
-		}
-		t.key = strings.Join(append(cells, ""), "\x00")
+		t.key = id + "\x00" + strings.Join(b.labels, "\x00")
 		for _, column := range r.spare {
 			t.spare = append(t.spare, xxhash.Sum64String(rows.Text(column)))
 		}

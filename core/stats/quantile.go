@@ -27,6 +27,9 @@ func NewQuantileSample(r Range) (*QuantileSample, error) {
 	return &QuantileSample{r: r}, nil
 }
 
+// Grow makes room for n more cases.
+func (s *QuantileSample) Grow(n int) { s.known = slices.Grow(s.known, n) }
+
 // Add adds a case that scored x.
 func (s *QuantileSample) Add(x float64) error {
 	if err := s.r.checkCase(Known(x)); err != nil {
