@@ -2,6 +2,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -38,12 +41,19 @@ PATH can also be "latest", or the start of a stored bundle's digest.`,
 			return errNegativeCases
 		}
 		overview, err := a.engine.Show(cmd.Context(), options)
-		if err != nil {
+		if i := slices.IndexFunc(args, isNumber); err != nil && i >= 0 && cmd.Flags().Changed("cases") {
+			return fmt.Errorf("%w For that many cases, write --cases=%s", err, args[i])
+		} else if err != nil {
 			return err
 		}
 		return a.print(overview, func() { a.out.Overview(overview, options.Trace != "") })
 	}
 	return cmd
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.Atoi(text)
+	return err == nil
 }
 
 // readingFlags adds the flags of a command that reads files with no pipeline.

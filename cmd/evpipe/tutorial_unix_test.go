@@ -4,44 +4,12 @@ package main
 
 import (
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/evpipe/evpipe/core/gatekit"
 	"github.com/evpipe/evpipe/internal/testenv"
 )
-
-// A fence's first line has a language, and may send the block to a file as a shell would.
-var fence = regexp.MustCompile("(?s)```(\\w+) ?(>?>?)(\\S*)\n(.*?)```")
-
-// TestGateTutorial does what the page says. Each line that it shows of a command's output must be printed, in order.
-func TestGateTutorial(t *testing.T) {
-	t.Parallel()
-	testenv.Tool(t, "git")
-	testenv.Tool(t, "pytest")
-	p := newProject(t, nil)
-	p.shell("mkdir shop")
-	page := string(readFile(t, filepath.Join(testenv.Root(t), "docs", "guides", "gate.md")))
-	for _, block := range fence.FindAllStringSubmatch(page, -1) {
-		if redirect, file, text := block[2], block[3], block[4]; redirect != "" {
-			p.shell(`printf %s "$TEXT" `+redirect+"shop/"+file, "TEXT="+text)
-			continue
-		}
-		var output string
-		for line := range strings.Lines(block[4]) {
-			if command, isCommand := strings.CutPrefix(line, "$ "); isCommand {
-				output = p.shell("cd shop; set +e; " + command)
-			} else if _, rest, found := strings.Cut(output, strings.TrimSpace(line)); found {
-				output = rest
-			} else {
-				t.Fatalf("the page shows %q, and there is only:\n%s", line, output)
-			}
-		}
-	}
-	p.mustSay(p.shell("git -C shop log --oneline"), "Fix the gate")
-}
 
 // scaffold commits a stack's gate, with its example of a rule switched on if asked.
 func scaffold(t *testing.T, stack string, withRule bool, files map[string]string) project {

@@ -71,7 +71,7 @@ func (s *GateScaffold) draft(options InitGateOptions) (workflows []gatekit.File,
 			return nil, err
 		}
 		project.Protect = []string{path.Dir(workflows[0].Path)}
-		s.Notes = append(s.Notes, "the workflows need variables and a signing key; see docs/guides/two-stage-ci.md")
+		s.Notes = append(s.Notes, "the workflows need variables and a signing key; see evpipe's docs/guides/two-stage-ci.md")
 	}
 	if options.Stack == "" {
 		return workflows, nil
