@@ -3,8 +3,6 @@ package bundle
 import (
 	"archive/zip"
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +18,7 @@ import (
 	"github.com/klauspost/compress/flate"
 
 	"github.com/evpipe/evpipe/core/bounded"
+	"github.com/evpipe/evpipe/core/canon"
 )
 
 // An archive is a zip whose entries are exactly those of its manifest.
@@ -169,7 +168,7 @@ func (a *archive) view(name string, use func([]byte) error) (err error) {
 	if *buf, err = unpack(*buf, a.members[name]); err != nil {
 		return err
 	}
-	if hexSum(*buf) != e.SHA256 {
+	if canon.HexSum(*buf) != e.SHA256 {
 		return invalid(name, "does not have the SHA-256 that the manifest gives")
 	}
 	return use(*buf)
@@ -221,11 +220,6 @@ func unpack(buf []byte, f *zip.File) ([]byte, error) {
 		return buf, invalid(f.Name, "is damaged (wrong length or CRC)")
 	}
 	return buf, nil
-}
-
-func hexSum(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
 }
 
 // Segments are about a megabyte and short-lived, so their buffers are reused.

@@ -86,14 +86,6 @@ func (e *Evidence) PolicyDigest() string {
 	return "sha256:" + entry.SHA256
 }
 
-// Size returns the unpacked size of the runs.
-func (e *Evidence) Size() (size int64) {
-	for _, entry := range e.archive.under(evidenceFolder) {
-		size += entry.Size
-	}
-	return size
-}
-
 // Descriptions returns what describes each run.
 func (e *Evidence) Descriptions() []*model.Run {
 	runs := make([]*model.Run, len(e.Runs))

@@ -123,7 +123,7 @@ func (b *Bundle) checkOrigin(origin Origin, byID map[string]*Run) error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(origin.Runs)) {
 		description, err := canon.Marshal(origin.Runs[id])
-		run, original := byID[id], &Run{archive: theirs, folder: folders[hexSum(description)]}
+		run, original := byID[id], &Run{archive: theirs, folder: folders[canon.HexSum(description)]}
 		if err != nil || run == nil || original.folder == "" || !describesCopy(*run.Run, origin.Runs[id]) ||
 			digestOf(run.folder, run.segments()) != digestOf(original.folder, original.segments()) {
 			return invalid(originsName, "run %s is not what runner %s signed", id, runner)

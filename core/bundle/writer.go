@@ -72,7 +72,7 @@ func (w *Writer) add(name string, content *[]byte) {
 	}
 	w.fail(w.queue.Go(func() (packedEntry, error) {
 		defer putBuffer(content)
-		p := packedEntry{entry{name, int64(len(*content)), hexSum(*content)}, crc32.ChecksumIEEE(*content), getBuffer()}
+		p := packedEntry{entry{name, int64(len(*content)), canon.HexSum(*content)}, crc32.ChecksumIEEE(*content), getBuffer()}
 		out := bytes.NewBuffer(*p.data)
 		deflater := deflaters.Get().(*flate.Writer)
 		defer deflaters.Put(deflater)

@@ -3,10 +3,10 @@ package engine
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/evpipe/evpipe/core/cases"
+	"github.com/evpipe/evpipe/core/gate"
 	"github.com/evpipe/evpipe/core/lazy"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -95,7 +95,7 @@ func (g *metricGroup) settings(inputs []string, rule ...string) []string {
 		lines = append(lines, "suite = "+quote(g.suite))
 	}
 	if lines = append(lines, "metric = "+metric); g.scale != [2]float64{0, 1} {
-		lines = append(lines, fmt.Sprintf("range = [%s, %s]", number(g.scale[0]), number(g.scale[1])))
+		lines = append(lines, fmt.Sprintf("range = [%s, %s]", gate.Number(g.scale[0]), gate.Number(g.scale[1])))
 	}
 	return append(lines, rule...)
 }
@@ -104,8 +104,6 @@ func (g *metricGroup) settings(inputs []string, rule ...string) []string {
 func (g *metricGroup) name(rule string) string { return nameAfter(rule + "_" + g.suite) }
 
 func (g *metricGroup) share(of float64) float64 { return of * (g.scale[1] - g.scale[0]) }
-
-func number(f float64) string { return strconv.FormatFloat(model.Round(f), 'f', -1, 64) }
 
 const (
 	floorComment = `Is it good enough? Passes when the whole 95% interval clears the limit; errored cases count against it.
@@ -128,12 +126,12 @@ func thresholdRecipe(d *draft) error {
 		for _, g := range d.fewEnough(groups) {
 			inputs := []string{"input = " + in.reference()}
 			if slices.Contains(testReports, in.importer) {
-				d.check(testsComment, "threshold", "tests", g.settings(inputs, "at_least = "+number(g.scale[1]), "sampled = false")...)
+				d.check(testsComment, "threshold", "tests", g.settings(inputs, "at_least = "+gate.Number(g.scale[1]), "sampled = false")...)
 				continue
 			}
-			rule := "at_least = " + number(g.scale[0]+g.share(startingFloor))
+			rule := "at_least = " + gate.Number(g.scale[0]+g.share(startingFloor))
 			if g.lowerIsBetter {
-				rule = "at_most = " + number(g.scale[1]-g.share(startingFloor))
+				rule = "at_most = " + gate.Number(g.scale[1]-g.share(startingFloor))
 			}
 			d.check(comment, "threshold", g.name("quality"), g.settings(inputs, rule)...)
 			comment = ""
@@ -188,7 +186,7 @@ func compareRecipe(d *draft) error {
 			continue
 		}
 		inputs := []string{"input = " + candidate.reference(), "baseline = " + baseline.reference()}
-		d.check(comment, "compare", g.name("no_regression"), g.settings(inputs, "no_worse_by = "+number(g.share(startingMargin)))...)
+		d.check(comment, "compare", g.name("no_regression"), g.settings(inputs, "no_worse_by = "+gate.Number(g.share(startingMargin)))...)
 		comment, baseline.served = "", true
 	}
 	if baseline.served {

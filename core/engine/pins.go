@@ -26,7 +26,7 @@ func (v *verifier) checkKey() error {
 	case len(v.bundle.Signers) == 0:
 		return failed("it is not signed, and %s demands the signer %s", v.options.Key, keys.Fingerprint(v.key))
 	case !v.bundle.SignedBy(v.key):
-		return failed("it is signed by %s, not by %s in %s", strings.Join(fingerprints(v.bundle), " and "), keys.Fingerprint(v.key), v.options.Key)
+		return failed("it is signed by %s, not by %s in %s", strings.Join(keys.Fingerprints(v.bundle.Signers), " and "), keys.Fingerprint(v.key), v.options.Key)
 	}
 	v.pins.Key = keys.Fingerprint(v.key)
 	return nil

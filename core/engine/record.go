@@ -37,9 +37,7 @@ func (s *session) verifyRecord(options VerifyOptions) (*Result, error) {
 	if unsound != nil {
 		return result.refused(Failed, unsound.Error()), nil
 	}
-	for _, key := range signers {
-		result.Signers = append(result.Signers, keys.Fingerprint(key))
-	}
+	result.Signers = append(result.Signers, keys.Fingerprints(signers)...)
 	switch {
 	case v.key == nil:
 		return result.refused(Incomplete, "it is a decision record, which is only its signer's word; "+

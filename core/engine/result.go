@@ -56,19 +56,12 @@ func verified(b *bundle.Bundle, pins model.Pins) *Result {
 }
 
 func (r *Result) describe(b *bundle.Bundle) {
-	r.BundleDigest, r.EvidenceDigest, r.PolicyDigest, r.Signers = b.Digest(), b.EvidenceDigest(), b.PolicyDigest(), fingerprints(b)
+	r.BundleDigest, r.EvidenceDigest, r.PolicyDigest, r.Signers = b.Digest(), b.EvidenceDigest(), b.PolicyDigest(), keys.Fingerprints(b.Signers)
 }
 
 func (r *Result) refused(verification Verification, problems ...string) *Result {
 	r.Verification, r.Problems, r.Judgment, r.Pins = verification, problems, nil, model.Pins{}
 	return r
-}
-
-func fingerprints(b *bundle.Bundle) (all []string) {
-	for _, key := range b.Signers {
-		all = append(all, keys.Fingerprint(key))
-	}
-	return all
 }
 
 // ExitCode returns the code for CI. With allowPending, a verdict that is

@@ -12,6 +12,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/canon"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -74,7 +75,7 @@ func OpenRecord(path string) (*Record, []ed25519.PublicKey, error) {
 
 // readJSON returns the text of a file that starts like an object, and else nil.
 func readJSON(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if !fileio.IsRegular(path) {
 		return nil
 	}
 	file, err := os.Open(path)

@@ -3,10 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -18,6 +15,7 @@ import (
 	"github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/go-plugin/runner"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/internal/wire"
 )
 
@@ -31,23 +29,11 @@ func (pin *Pin) check() error {
 	if pin == nil {
 		return nil
 	}
-	sum, err := HashFile(pin.Path)
+	sum, err := fileio.Hash(pin.Path)
 	if err == nil && !strings.EqualFold(sum, pin.SHA256) {
 		return fmt.Errorf("%s has the SHA-256 %s, not the pinned %s", pin.Name, sum, pin.SHA256)
 	}
 	return err
-}
-
-// HashFile returns a file's SHA-256 in hex.
-func HashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 // Start starts a program and shakes hands with it. The name is for errors.

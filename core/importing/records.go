@@ -10,6 +10,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/evpipe/evpipe/core/fileio"
+	"github.com/evpipe/evpipe/core/internal/server"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -131,22 +133,17 @@ func EachRecord[T any](s *jsonio.Stream, parse func(*fastjson.Value) (T, error),
 // Head returns as much of a file's text as an importer's Recognise is shown.
 func Head(in *sdk.Import, f sdk.File) (head []byte, err error) {
 	err = ReadText(in, f, func(r io.Reader) error {
-		head, err = io.ReadAll(io.LimitReader(r, 256<<10))
+		head, err = io.ReadAll(io.LimitReader(r, server.HeadSize))
 		return err
 	})
 	return head, err
-}
-
-// Unpacked returns a file's name without the ending of gzip or zstd.
-func Unpacked(name string) string {
-	return strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst")
 }
 
 // Beside returns the regular file at a path from f's folder, packed or not, if there is one.
 func Beside(f sdk.File, name string) (sdk.File, bool) {
 	for _, ending := range []string{"", ".gz", ".zst"} {
 		sibling := f.Sibling(name + ending)
-		if info, err := os.Stat(sibling.Path); err == nil && info.Mode().IsRegular() {
+		if fileio.IsRegular(sibling.Path) {
 			return sibling, true
 		}
 	}
@@ -157,7 +154,7 @@ func Beside(f sdk.File, name string) (sdk.File, bool) {
 func Neighbours(f sdk.File) (files sdk.Files) {
 	entries, _ := os.ReadDir(filepath.Dir(f.Path)) // a run that lacks its other files says so
 	for _, entry := range entries {
-		ending := strings.ToLower(filepath.Ext(Unpacked(entry.Name())))
+		ending := strings.ToLower(filepath.Ext(fileio.Unpacked(entry.Name())))
 		if ending != ".json" && ending != ".jsonl" || strings.HasPrefix(entry.Name(), "._") {
 			continue
 		}

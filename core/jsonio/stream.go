@@ -1,6 +1,6 @@
 // Package jsonio reads other tools' JSON: files far larger than memory, with
 // the bare NaN and Infinity that Python writes. A Stream walks the outer
-// structure, and fastjson parses each record.
+// structure, and fastjson parses each record. encoding/json would refuse NaN.
 package jsonio
 
 import (
@@ -308,6 +308,15 @@ func (s *scanner) closingQuote(text []byte, i int) int {
 		i = end
 	}
 	return len(text)
+}
+
+// Visit parses the next value and passes it to read, which must copy what it keeps.
+func (s *Stream) Visit(read func(*fastjson.Value)) error {
+	v, err := s.Value()
+	if err == nil {
+		read(v)
+	}
+	return err
 }
 
 // With parses the next value and passes it to use. It puts the line before use's error.

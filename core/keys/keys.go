@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/evpipe/evpipe/core/bounded"
+	"github.com/evpipe/evpipe/core/fileio"
 )
 
 // PassphraseVariable names the environment variable that unlocks an encrypted OpenSSH key.
@@ -33,26 +34,20 @@ func Generate(name string) (ed25519.PublicKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := writeNew(name+".key", 0o600, &pem.Block{Type: "PRIVATE KEY", Bytes: privateDER}); err != nil {
+	if err := writeKey(name+".key", 0o600, &pem.Block{Type: "PRIVATE KEY", Bytes: privateDER}); err != nil {
 		return nil, err
 	}
-	if err := writeNew(name+".pub", 0o644, &pem.Block{Type: "PUBLIC KEY", Bytes: publicDER}); err != nil {
+	if err := writeKey(name+".pub", 0o644, &pem.Block{Type: "PUBLIC KEY", Bytes: publicDER}); err != nil {
 		os.Remove(name + ".key")
 		return nil, err
 	}
 	return public, nil
 }
 
-func writeNew(path string, mode os.FileMode, block *pem.Block) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+func writeKey(path string, mode os.FileMode, block *pem.Block) error {
+	err := fileio.WriteNew(path, pem.EncodeToMemory(block), mode)
 	if errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("%s already exists, and a key is never overwritten; choose another name", path)
-	}
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(pem.Encode(file, block), file.Close()); err != nil {
-		os.Remove(path)
 	}
 	return err
 }
@@ -127,6 +122,14 @@ func Text(key ed25519.PublicKey) string {
 
 // Fingerprint returns a key's short name, as `ssh-keygen -l` prints it.
 func Fingerprint(key ed25519.PublicKey) string { return ssh.FingerprintSHA256(asSSH(key)) }
+
+// Fingerprints returns the Fingerprint of each key.
+func Fingerprints(keys []ed25519.PublicKey) (all []string) {
+	for _, key := range keys {
+		all = append(all, Fingerprint(key))
+	}
+	return all
+}
 
 func asSSH(key ed25519.PublicKey) ssh.PublicKey {
 	converted, err := ssh.NewPublicKey(key)

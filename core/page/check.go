@@ -75,10 +75,7 @@ func edited(why string) error {
 
 // possible holds the pins that a page claims to names in its bundle, so that they can carry no other text.
 func possible(pins model.Pins, b *bundle.Bundle) bool {
-	signers, checkers, importers := []string{""}, []string{}, []string{}
-	for _, key := range b.Signers {
-		signers = append(signers, keys.Fingerprint(key))
-	}
+	signers, checkers, importers := append(keys.Fingerprints(b.Signers), ""), []string{}, []string{}
 	for _, block := range b.Policy.Checkers {
 		checkers = append(checkers, block.Address())
 	}

@@ -232,12 +232,7 @@ func (r *report) OpenScores() int {
 }
 
 // Fingerprints names the keys that have signed.
-func (r *report) Fingerprints() (all []string) {
-	for _, key := range r.Signers {
-		all = append(all, keys.Fingerprint(key))
-	}
-	return all
-}
+func (r *report) Fingerprints() []string { return keys.Fingerprints(r.Signers) }
 
 // Listed returns the runs to describe, those with a fault first.
 func (r *report) Listed() limited[*bundle.Run] {

@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,8 +11,10 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/evpipe/evpipe/core/host"
+	"github.com/evpipe/evpipe/core/canon"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/suggest"
 )
 
@@ -24,16 +24,8 @@ const (
 	MaxDataFileSize = 64 << 20
 )
 
-// A File is one match of a pattern, as sdk.File describes it.
-type File struct {
-	Name  string `json:"name"`
-	Path  string `json:"path"`
-	Named bool   `json:"named"`
-
-	Listed   bool   `json:"listed,omitempty"`
-	Verified string `json:"verified,omitempty"`
-	Entry    int    `json:"entry,omitempty"`
-}
+// A File is one match of a pattern, as an importer gets it.
+type File = sdk.File
 
 func absolute(dir, path string) string {
 	if filepath.IsAbs(path) {
@@ -51,7 +43,7 @@ func Expand(dir string, patterns []string) ([]File, error) {
 		matched := false
 		err := eachMatch(dir, pattern, func(f File) error {
 			matched, f.Entry = true, entry
-			real := realPath(f.Path)
+			real := RealPath(f.Path)
 			if i, seen := index[real]; seen {
 				files[i].Named, files[i].Listed = files[i].Named || f.Named, files[i].Listed || f.Listed
 			} else {
@@ -161,13 +153,13 @@ func nameOf(dir, pattern, path, anchor string) string {
 	return filepath.ToSlash(name)
 }
 
-// realPath resolves the links in as much of a path as exists.
-func realPath(path string) string {
+// RealPath resolves the links in as much of a path as exists.
+func RealPath(path string) string {
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		return real
 	}
 	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
+		return filepath.Join(RealPath(parent), filepath.Base(path))
 	}
 	return path
 }
@@ -178,14 +170,14 @@ func (plan *Plan) copyDataFiles(patterns []string) ([]model.Source, error) {
 			return "", fmt.Errorf("%s is larger than the limit of %d MiB", f.Name, MaxDataFileSize>>20)
 		}
 		content, err := os.ReadFile(f.Path)
-		sum := sha256.Sum256(content)
-		plan.DataFiles[hex.EncodeToString(sum[:])] = content
-		return hex.EncodeToString(sum[:]), err
+		sum := canon.HexSum(content)
+		plan.DataFiles[sum] = content
+		return sum, err
 	})
 }
 
 func (plan *Plan) pinCode(patterns []string) ([]model.Source, error) {
-	return plan.digestFiles(patterns, func(f File) (string, error) { return host.HashFile(f.Path) })
+	return plan.digestFiles(patterns, func(f File) (string, error) { return fileio.Hash(f.Path) })
 }
 
 func (plan *Plan) digestFiles(patterns []string, digest func(File) (string, error)) ([]model.Source, error) {

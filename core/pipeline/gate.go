@@ -88,9 +88,6 @@ func (p *Pipeline) Covering(patterns []string) func(path string) bool {
 // IsClutter reports whether a path with forward slashes is among what tools leave in folders.
 func IsClutter(path string) bool { return slices.ContainsFunc(strings.Split(path, "/"), isClutter) }
 
-// RealPath resolves the links in as much of a path as exists.
-func RealPath(path string) string { return realPath(path) }
-
 // PluginCode returns the digests of an outside plugin's code, as the policy would pin them.
 func (p *Pipeline) PluginCode(name string) ([]model.Source, error) {
 	return (&Plan{Pipeline: p}).pinCode(p.Plugins[name].code)

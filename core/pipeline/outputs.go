@@ -115,7 +115,7 @@ func CheckWritable(path string) error {
 // reads reports whether a pattern matches a path, now or once the path is written.
 func (plan *Plan) reads(pattern, path string) bool {
 	base, glob := splitGlob(plan.Dir, pattern)
-	if matchesBelow(realPath(base), glob, realPath(path)) {
+	if matchesBelow(RealPath(base), glob, RealPath(path)) {
 		return true
 	}
 	target, err := os.Stat(path)
@@ -146,7 +146,7 @@ func matchesBelow(base, glob, path string) bool {
 // within reports whether path is folder or lies below it. Letter case is
 // ignored everywhere, as a pipeline may next run where it does not count.
 func within(path, folder string) bool {
-	relative, err := filepath.Rel(strings.ToLower(realPath(folder)), strings.ToLower(realPath(path)))
+	relative, err := filepath.Rel(strings.ToLower(RealPath(folder)), strings.ToLower(RealPath(path)))
 	return err == nil && filepath.IsLocal(relative)
 }
 

@@ -123,10 +123,8 @@ func names(files []sdk.File) (all []string) {
 
 // pick returns the runs that are wanted of a bundle.
 func (s *settings) pick(b *bundle.Bundle, f sdk.File) (shards []shard, err error) {
-	var signers, importers, wanted []string
-	for _, key := range b.Signers {
-		signers = append(signers, keys.Fingerprint(key))
-	}
+	var importers, wanted []string
+	signers := keys.Fingerprints(b.Signers)
 	if s.Key != "" && !slices.Contains(signers, string(s.Key)) {
 		return nil, fmt.Errorf("is not signed by the key %s", s.Key)
 	}

@@ -77,16 +77,7 @@ func (h *header) readMember(s *jsonio.Stream, key string) error {
 	default:
 		return nil
 	}
-	return withValue(s, read)
-}
-
-// withValue parses the next value for read, which must copy what it keeps.
-func withValue(s *jsonio.Stream, read func(*fastjson.Value)) error {
-	v, err := s.Value()
-	if err == nil {
-		read(v)
-	}
-	return err
+	return s.Visit(read)
 }
 
 func (h *header) readSpec(spec *fastjson.Value) {
@@ -165,7 +156,7 @@ func (h *header) hasCustomReducer() bool {
 func (h *header) readReductions(s *jsonio.Stream) error {
 	h.reductions = map[reductionKey]value{}
 	return s.Array(func() error {
-		return withValue(s, func(reduction *fastjson.Value) {
+		return s.Visit(func(reduction *fastjson.Value) {
 			scorer, reducer := jsonio.Text(reduction.Get("scorer")), jsonio.Text(reduction.Get("reducer"))
 			if builtinReducer(reducer) != nil {
 				return

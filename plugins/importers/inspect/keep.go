@@ -144,7 +144,7 @@ func (a *attachments) read(s *jsonio.Stream) error {
 		if len(a.texts) == maxParts {
 			return s.Errorf("%w", errParts)
 		}
-		return withValue(s, func(v *fastjson.Value) {
+		return s.Visit(func(v *fastjson.Value) {
 			if text := v.GetStringBytes(); !bytes.HasPrefix(text, []byte("data:")) {
 				a.texts[hash] = string(text)
 			}

@@ -82,7 +82,7 @@ func (r *sampleReader) readMember(s *jsonio.Stream, key string) error {
 		return t.readEvents(s, &t.events, 0)
 	case "messages":
 		if t.full {
-			return t.eachPart(s, func() error { return withValue(s, t.readMessage) })
+			return t.eachPart(s, func() error { return s.Visit(t.readMessage) })
 		}
 	case "error_retries":
 		return s.Array(func() error { t.retries++; return nil })
@@ -92,14 +92,14 @@ func (r *sampleReader) readMember(s *jsonio.Stream, key string) error {
 		}
 	case "output":
 		if t.keep.has(key) {
-			return withValue(s, func(v *fastjson.Value) { r.keepText(key, outputText(v)) })
+			return s.Visit(func(v *fastjson.Value) { r.keepText(key, outputText(v)) })
 		}
 	case "metadata":
 		if r.log.readsMetadata() {
-			return withValue(s, r.readMetadata)
+			return s.Visit(r.readMetadata)
 		}
 	case "id", "epoch", "input", "choices", "target", "scores", "model_usage", "total_time", "error", "invalidation", "limit":
-		return withValue(s, func(v *fastjson.Value) {
+		return s.Visit(func(v *fastjson.Value) {
 			if v.Type() != fastjson.TypeNull {
 				r.readField(key, v)
 			}

@@ -142,15 +142,15 @@ func (t *transcript) readEventMember(s *jsonio.Stream, e *event, key string, dep
 	case "action":
 		return readText(s, &e.action)
 	case "origin":
-		return withValue(s, func(v *fastjson.Value) {
+		return s.Visit(func(v *fastjson.Value) {
 			origin := string(v.GetStringBytes())
 			e.grading, e.overseeing = origin == "scorer", origin == "approval" || origin == "review" || origin == "sentinel"
 		})
 	case "cache":
-		return withValue(s, func(v *fastjson.Value) { e.cached = string(v.GetStringBytes()) == "read" })
+		return s.Visit(func(v *fastjson.Value) { e.cached = string(v.GetStringBytes()) == "read" })
 	case "output":
 		if e.is("model") {
-			return withValue(s, func(v *fastjson.Value) { t.readOutput(e, v) })
+			return s.Visit(func(v *fastjson.Value) { t.readOutput(e, v) })
 		}
 	case "events":
 		if s.Peek() == '[' {
@@ -201,7 +201,7 @@ func (t *transcript) readCallMember(s *jsonio.Stream, e *event, key string) erro
 	default:
 		return nil
 	}
-	return withValue(s, read)
+	return s.Visit(read)
 }
 
 func (t *transcript) readOutput(e *event, output *fastjson.Value) {
@@ -288,7 +288,7 @@ func (t *transcript) splitUsage() (own, graders usage) {
 }
 
 func readText(s *jsonio.Stream, into *string) error {
-	return withValue(s, func(v *fastjson.Value) { *into = jsonio.Text(v) })
+	return s.Visit(func(v *fastjson.Value) { *into = jsonio.Text(v) })
 }
 
 // timeOf reads a time. Older logs give no zone, which does not affect their order.

@@ -97,11 +97,11 @@ func (r *fileReader) readSummary(outermost bool) error {
 		case "table": // its body lists every row a second time
 			return r.member("head", func() error { return r.member("prompts", r.readPrompts) })
 		case "stats":
-			return r.value(func(v *fastjson.Value) {
+			return r.stream.Visit(func(v *fastjson.Value) {
 				r.stats, r.timed = countsOf(v, "successes", "failures", "errors"), v.Exists("durationMs")
 			})
 		case "metadata":
-			return r.value(func(v *fastjson.Value) { r.version = jsonio.Text(v.Get("promptfooVersion")) })
+			return r.stream.Visit(func(v *fastjson.Value) { r.version = jsonio.Text(v.Get("promptfooVersion")) })
 		case "config":
 			return r.readConfig()
 		}
@@ -132,7 +132,7 @@ func (r *fileReader) readRow() error { return r.stream.With(r.use) }
 func (r *fileReader) readPrompts() error {
 	r.prompts = nil
 	return r.stream.Array(func() error {
-		return r.value(func(v *fastjson.Value) {
+		return r.stream.Visit(func(v *fastjson.Value) {
 			metrics := v.Get("metrics")
 			stated := statedColumn{
 				provider: jsonio.Text(v.Get("provider")),
@@ -156,10 +156,10 @@ func (r *fileReader) readConfig() error {
 	return s.Object(func(key string) error {
 		switch {
 		case key == "description":
-			return r.value(func(v *fastjson.Value) { r.description = jsonio.Text(v) })
+			return r.stream.Visit(func(v *fastjson.Value) { r.description = jsonio.Text(v) })
 		case key == "derivedMetrics":
 			r.derived = map[string]bool{}
-			return r.value(func(v *fastjson.Value) {
+			return r.stream.Visit(func(v *fastjson.Value) {
 				for _, metric := range v.GetArray() {
 					r.derived[jsonio.Text(metric.Get("name"))] = true
 				}
@@ -182,14 +182,6 @@ func (r *fileReader) member(name string, read func() error) error {
 		}
 		return read()
 	})
-}
-
-func (r *fileReader) value(use func(*fastjson.Value)) error {
-	v, err := r.stream.Value()
-	if err == nil {
-		use(v)
-	}
-	return err
 }
 
 func countsOf(v *fastjson.Value, passed, failed, errored string) *counts {
