@@ -46,15 +46,6 @@ func init() {
 		growth("run", runs[0], runs[1])
 		growth("verify", verifies[0], verifies[1])
 	})
-	register("small", "the root pipeline, against Evarness verifying a proof of 22 events", func(b *bench) {
-		defer func(repeats int) { b.repeats = repeats }(b.repeats)
-		b.repeats *= 5
-		b.copy("pipeline.hcl", "examples/support-agent")
-		b.peer("evarness prove", evarness, "evarness", "prove", "approval_gated_send", "--approve", "n3=approve", "-o", "proof.json")
-		peer := b.peer("evarness verify", evarness, "evarness", "verify", "proof.json")
-		faster("run against evarness verify", b.evpipe("run", "run"), peer)
-		faster("verify against evarness verify", b.evpipe("verify", "verify", "latest"), peer)
-	})
 }
 
 // An event is a generated event, with its payload's keys in the order that a program might write them.

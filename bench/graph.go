@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"fmt"
-	"os/exec"
 	"strconv"
 )
 
@@ -62,11 +61,4 @@ claim "c%[1]d" { supported_by = [checker.threshold.r%[1]d] }
 			b.evpipe("graph of "+folder+" nodes", "graph", "-f", folder+"/pipeline.hcl", "--out", "graph.json")
 		}
 	})
-}
-
-// prepare runs an evpipe command that is not measured.
-func (b *bench) prepare(args ...string) {
-	cmd := exec.Command(b.binary, args...)
-	cmd.Dir = b.dir
-	output(cmd)
 }

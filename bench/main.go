@@ -18,11 +18,16 @@ import (
 type scenario struct {
 	about string
 	run   func(*bench)
+	small bool // its inputs do not grow with -scale
 }
 
 var scenarios = map[string]scenario{}
 
-func register(name, about string, run func(*bench)) { scenarios[name] = scenario{about, run} }
+func register(name, about string, run func(*bench)) { scenarios[name] = scenario{about, run, false} }
+
+func registerSmall(name, about string, run func(*bench)) {
+	scenarios[name] = scenario{about, run, true}
+}
 
 func main() {
 	log.SetFlags(0)
@@ -61,16 +66,29 @@ func main() {
 
 	fmt.Printf("%s, %s/%s, %d cores, scale %g\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.scale)
 	wanted := must(regexp.Compile(*only))
+	small, large := newCoverage(b.binary), newCoverage(b.binary)
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return !wanted.MatchString(name) }) {
-		fmt.Printf("\n%s: %s\n", name, scenarios[name].about)
-		b.dir = filepath.Join(work, "inputs", name)
-		check(os.RemoveAll(b.dir))
-		check(os.MkdirAll(b.dir, 0o777))
-		scenarios[name].run(&b)
+		s := scenarios[name]
+		fmt.Printf("\n%s: %s\n", name, s.about)
+		if b.timed = large; s.small {
+			b.timed = small
+		}
+		b.runIn(filepath.Join(work, "inputs", name), s)
 		if *keep == "" {
 			check(os.RemoveAll(b.dir))
 		}
 	}
+	if *only == "" && !reportCoverage(small, large) {
+		log.Panic("add a scenario for each of those")
+	}
+}
+
+// runIn runs a scenario in a folder, which it empties first.
+func (b *bench) runIn(dir string, s scenario) {
+	b.dir = dir
+	check(os.RemoveAll(dir))
+	check(os.MkdirAll(dir, 0o777))
+	s.run(b)
 }
 
 // build compiles one of the repository's programs into a folder.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -23,6 +24,30 @@ type bench struct {
 	scale     float64
 	repeats   int
 	withPeers bool
+	timed     coverage
+	// shrunkFrom names a large scenario that is run on small inputs. Then any
+	// verdict will do, and only what has not been timed yet is.
+	shrunkFrom string
+	setUp      []func() // called before each run of a command
+}
+
+// pending is the exit code of that verdict.
+const pending = 3
+
+// before returns a bench that calls setUp before each run, for a command that changes its own inputs.
+func (b *bench) before(setUp func()) *bench {
+	again := *b
+	again.setUp = append(slices.Clone(b.setUp), setUp)
+	return &again
+}
+
+// without returns a bench that removes some paths before each run.
+func (b *bench) without(names ...string) *bench {
+	return b.before(func() {
+		for _, name := range names {
+			check(os.RemoveAll(filepath.Join(b.dir, name)))
+		}
+	})
 }
 
 // size returns a count at the chosen scale.
@@ -67,12 +92,21 @@ func (b *bench) evpipe(label string, args ...string) timing { return b.evpipeExi
 // evpipeExits measures a command that must end with an exit code. With -engine
 // it then measures the same call from a Go program.
 func (b *bench) evpipeExits(code int, label string, args ...string) timing {
-	t := b.measure("evpipe "+label, code, append([]string{b.binary}, args...))
+	command := append([]string{b.binary}, args...)
+	if isNew := b.timed.add(b.dir, args); b.shrunkFrom != "" && !isNew {
+		return b.once(label, code, command)
+	} else if b.shrunkFrom != "" {
+		label += " (" + b.shrunkFrom + ")"
+	}
+	t := b.measure("evpipe "+label, code, command)
 	if b.library != "" && exec.Command(b.library, append([]string{"knows"}, args...)...).Run() == nil {
 		b.measure("  through core/engine", code, append([]string{b.library}, args...))
 	}
 	return t
 }
+
+// prepare runs an evpipe command that is not measured.
+func (b *bench) prepare(args ...string) { b.once(args[0], 0, append([]string{b.binary}, args...)) }
 
 // peer measures a program from a Python package, which is installed on first
 // use. It runs with no network where the system allows that.
@@ -105,27 +139,34 @@ func install(requirement string) string {
 func (b *bench) measure(label string, code int, command []string) timing {
 	var runs []timing
 	for len(runs) == 0 || len(runs) < b.repeats && runs[0].wall < 5*time.Second {
-		var said opening
-		cmd := exec.Command(command[0], command[1:]...)
-		cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, &said, &said
-		cmd.Env = append(os.Environ(), "HOME="+b.dir, "DO_NOT_TRACK=1")
-		start := time.Now()
-		err := cmd.Run()
-		wall := time.Since(start)
-		if cmd.ProcessState.ExitCode() != code {
-			log.Panicf("%s: %v, want exit code %d\n%s", label, err, code, said)
-		}
-		state := cmd.ProcessState
-		runs = append(runs, timing{wall, state.UserTime() + state.SystemTime(), peakMemory(state)})
+		runs = append(runs, b.once(label, code, command))
 	}
 	slices.SortFunc(runs, func(x, y timing) int { return cmp.Compare(x.wall, y.wall) })
 	t := runs[len(runs)/2]
 	for _, run := range runs {
 		t.peak = max(t.peak, run.peak)
 	}
-	fmt.Printf("  %-46s %8.3f s wall %8.3f s CPU %5.2f cores busy %6d MB peak\n",
+	fmt.Printf("  %-52s %8.3f s wall %8.3f s CPU %5.2f cores busy %6d MB peak\n",
 		label, t.wall.Seconds(), t.cpu.Seconds(), t.cpu.Seconds()/t.wall.Seconds(), t.peak/1e6)
 	return t
+}
+
+// once runs a command that must end with an exit code.
+func (b *bench) once(label string, code int, command []string) timing {
+	for _, setUp := range b.setUp {
+		setUp()
+	}
+	var said opening
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, &said, &said
+	cmd.Env = append(os.Environ(), "HOME="+b.dir, "DO_NOT_TRACK=1")
+	start := time.Now()
+	err := cmd.Run()
+	wall, state := time.Since(start), cmd.ProcessState
+	if got := state.ExitCode(); got != code && (b.shrunkFrom == "" || !slices.Contains([]int{0, 1, pending}, got)) {
+		log.Panicf("%s in %s: %v, want exit code %d\n%s", label, filepath.Base(b.dir), err, code, said)
+	}
+	return timing{wall, state.UserTime() + state.SystemTime(), peakMemory(state)}
 }
 
 // An opening keeps the start of what a command prints. All of it could swell the bench, and so each later peak.
@@ -136,22 +177,27 @@ func (o *opening) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
+var remarks io.Writer = os.Stdout
+
+// remark prints what follows from the timings above it.
+func remark(format string, values ...any) { fmt.Fprintf(remarks, "    => "+format+"\n", values...) }
+
 // faster prints how many times faster ours was than a peer, if that ran.
 func faster(label string, ours, theirs timing) {
 	if theirs.wall > 0 {
-		fmt.Printf("    => %s: %.2fx as fast\n", label, theirs.wall.Seconds()/ours.wall.Seconds())
+		remark("%s: %.2fx as fast", label, theirs.wall.Seconds()/ours.wall.Seconds())
 	}
 }
 
 // growth prints what a larger input cost, over a smaller one.
 func growth(label string, small, large timing) {
-	fmt.Printf("    => %s: %.1fx the time, %.1fx the CPU, %.2fx the memory\n", label,
+	remark("%s: %.1fx the time, %.1fx the CPU, %.2fx the memory", label,
 		large.wall.Seconds()/small.wall.Seconds(), large.cpu.Seconds()/small.cpu.Seconds(), float64(large.peak)/float64(small.peak))
 }
 
 // rate prints how fast a command got through its input.
 func rate(label string, bytes int64, t timing) {
-	fmt.Printf("    => %s: %d MB at %.0f MB/s\n", label, bytes/1e6, float64(bytes)/1e6/t.wall.Seconds())
+	remark("%s: %d MB at %.0f MB/s", label, bytes/1e6, float64(bytes)/1e6/t.wall.Seconds())
 }
 
 func output(cmd *exec.Cmd) string {

@@ -16,8 +16,8 @@ func init() {
 	register("page", "pages of 1M events and 1M scores: export, verify, first screen and scrolling in Chromium", func(b *bench) {
 		var chromium context.Context
 		if program, err := exec.LookPath("chromium"); err != nil {
-			fmt.Println("    chromium is not on PATH, so no page is opened")
-		} else {
+			remark("chromium is not on PATH, so no page is opened")
+		} else if b.shrunkFrom == "" {
 			var stop func()
 			chromium, stop, err = browser.Start(program)
 			check(err)
@@ -78,6 +78,6 @@ func browse(chromium context.Context, path, section, list string) {
 	check(tab.Await("#"+list+"-count", list[:len(list)-1]))
 	filled := time.Since(start)
 	frames := must(browser.Eval[[]float64](tab, fmt.Sprintf(scrolling, list)))
-	fmt.Printf("    => %d MB: first screen in %.0f ms; the %s listed in %d ms; frames while scrolling %.0f ms at the median, %.0f ms at p95\n",
+	remark("%d MB: first screen in %.0f ms; the %s listed in %d ms; frames while scrolling %.0f ms at the median, %.0f ms at p95",
 		must(os.Stat(path)).Size()/1e6, painted, list, filled.Milliseconds(), frames[len(frames)/2], frames[len(frames)*95/100])
 }

@@ -34,7 +34,7 @@ checker %q "limit" {
   partitions = ["within_limit", "over_limit"]`))
 		for _, name := range []string{"rule", "python"} {
 			run := b.evpipe("run, "+name, "run", "-f", name+".hcl")
-			fmt.Printf("    => %s: %.0f records a second\n", name, float64(count)/run.wall.Seconds())
+			remark("%s: %.0f records a second", name, float64(count)/run.wall.Seconds())
 		}
 	})
 }

@@ -172,5 +172,5 @@ func (f scoreFile) race(b *bench) timing {
 
 // perCase prints a command's whole peak over its cases.
 func perCase(label string, cases int, t timing) {
-	fmt.Printf("    => %s: %.0f bytes a case of %d\n", label, float64(t.peak)/float64(cases), cases)
+	remark("%s: %.0f bytes a case of %d", label, float64(t.peak)/float64(cases), cases)
 }

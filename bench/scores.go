@@ -30,7 +30,7 @@ func init() {
 			f.scores *= 10
 			f.write(b, 1)
 			larger := b.evpipe("run, ten times as many", "run", "--out", "scores.evp")
-			fmt.Printf("    => run: %.1fx the time\n", larger.wall.Seconds()/run.wall.Seconds())
+			growth("run", run, larger)
 			perCase("run", f.cases(b), larger)
 			perCase("verify", f.cases(b), b.evpipe("verify", "verify", "scores.evp"))
 			perCase("show", f.cases(b), b.evpipe("show", "show", "scores.evp"))

@@ -51,7 +51,7 @@ func init() {
 				spec = "spec.toml"
 				`+c[2]+"\n}")
 			took := b.evpipe(c[0], "run", "--out", "spec.evp")
-			fmt.Printf("    => %s: %.0f records a second\n", c[0], float64(records)/took.wall.Seconds())
+			remark("%s: %.0f records a second", c[0], float64(records)/took.wall.Seconds())
 		}
 	})
 }
