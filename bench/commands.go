@@ -16,7 +16,7 @@ approval "release" {
 }`)
 		b.prepare("keygen", "--out", "ci")
 		b.evpipe("show, the file", "show", "traces.jsonl")
-		b.without("new.hcl").evpipe("init", "init", "traces.jsonl", "--out", "new.hcl")
+		b.without("new.hcl").evpipe("init", "init", "traces.jsonl", "-f", "new.hcl")
 		b.evpipeExits(pending, "run --sign, awaiting approval", "run", "--sign", "ci.key")
 		b.without("signoffs").evpipe("signoff", "signoff", "contract.c0/trace.agent", "--key", "ci.key")
 		b.prepare("run", "--out", "events.evp")

@@ -1,10 +1,5 @@
 package main
 
-import (
-	"os"
-	"path/filepath"
-)
-
 func init() {
 	register("exports", "1M events and 2M scores through each exporter", func(b *bench) {
 		writeEvents(b, b.size(25_000))
@@ -13,8 +8,9 @@ func init() {
 		for _, input := range []string{"events", "scores"} {
 			b.evpipe("run, "+input, "run", "-f", input+".hcl", "--out", input+".evp")
 			for _, format := range []string{"jsonl", "otlp", "csv", "parquet", "eee", "sarif", "ctrf", "all"} {
-				b.evpipe("export "+input+" to "+format, "export", input+".evp", "--to", format, "--out", "out")
-				check(os.RemoveAll(filepath.Join(b.dir, "out")))
+				if input == "scores" || format != "eee" { // which has no place for events
+					b.without("out").evpipe("export "+input+" to "+format, "export", input+".evp", "--to", format, "--out", "out")
+				}
 			}
 		}
 	})
@@ -34,5 +30,5 @@ func init() {
 
 func writeEvents(b *bench, traces int) {
 	writeTraces(b, "traces.jsonl", traces)
-	b.text("events.hcl", `importer "trace" "agent" { path = "traces.jsonl" }`+contracts("importer.trace.agent", 1))
+	b.text("events.hcl", tracePipeline("traces.jsonl", "", 1))
 }

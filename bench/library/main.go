@@ -89,7 +89,7 @@ func callFor(args []string) call {
 	case "log":
 		return with(e.Log, ".")
 	case "init":
-		return with(e.Init, engine.InitOptions{Paths: flags.Args(), As: *as, Out: *out})
+		return with(e.Init, engine.InitOptions{Paths: flags.Args(), As: *as, Out: *file})
 	case "validate":
 		return with(e.Validate, source)
 	case "test":
