@@ -17,8 +17,8 @@ import (
 	"github.com/evpipe/evpipe/core/program"
 )
 
-// MaxAnswer is the limit on one answer, in bytes.
-const MaxAnswer = 1 << 20
+// maxAnswer is the limit on one answer, in bytes.
+const maxAnswer = 1 << 20
 
 // A Source passes each record, as one line of JSON, to send, which does not keep it.
 type Source func(send func(record []byte) error) error
@@ -56,7 +56,7 @@ func Ask(ctx context.Context, p program.Program, records Source, receive func(ne
 	go func() { fed <- records.Feed(process.Stdin) }()
 
 	answers := answers{lines: bufio.NewScanner(process.Stdout)}
-	answers.lines.Buffer(make([]byte, 64<<10), MaxAnswer)
+	answers.lines.Buffer(make([]byte, 64<<10), maxAnswer)
 	if err = receive(answers.next); err == nil {
 		err = answers.end()
 	}

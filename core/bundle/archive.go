@@ -63,7 +63,7 @@ func (a *archive) readDirectory() error {
 	if err := a.findZip(info.Size()); err != nil {
 		return err
 	}
-	z, err := bounded.Zip(a.zip, a.zip.Size(), MaxEntries)
+	z, err := bounded.Zip(a.zip, a.zip.Size(), maxEntries)
 	if errors.Is(err, bounded.ErrEntries) {
 		return invalid("", "%v; split the pipeline", err)
 	} else if err != nil {

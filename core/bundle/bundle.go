@@ -58,7 +58,7 @@ func Is(path string) bool {
 	}
 	defer file.Close()
 	size, _ := file.Seek(0, io.SeekEnd) // what has no size is no zip
-	z, err := bounded.Zip(file, size, MaxEntries)
+	z, err := bounded.Zip(file, size, maxEntries)
 	if err != nil {
 		return false
 	}

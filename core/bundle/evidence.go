@@ -173,8 +173,8 @@ func (r *Run) eachLine(name string, use func(line []byte) error) error {
 		}
 		for len(text) > 0 {
 			end := bytes.IndexByte(text, '\n')
-			if end > MaxRecordSize {
-				return invalid(name, "has a line that is larger than the limit of %d MiB", MaxRecordSize>>20)
+			if end > maxRecordSize {
+				return invalid(name, "has a line that is larger than the limit of %d MiB", maxRecordSize>>20)
 			}
 			if err := use(text[:end]); err != nil {
 				return err

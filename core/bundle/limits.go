@@ -12,10 +12,10 @@ import (
 // format: a later version may raise one, and must never lower it. Package model
 // has those on the number of runs, blocks and decisions.
 const (
-	MaxRecordSize = 64 << 20 // one event, or one case's kept fields
+	maxRecordSize = 64 << 20 // one event, or one case's kept fields
 	MaxEntrySize  = 128 << 20
-	MaxTotalSize  = 64 << 30
-	MaxEntries    = 500_000
+	maxTotalSize  = 64 << 30
+	maxEntries    = 500_000
 	MaxMetrics    = 10_000 // in one run
 	MaxSignoffs   = 10_000
 	// MaxValues and maxHeldSize are for all the .json entries together, which every reader holds in memory.
@@ -58,8 +58,8 @@ func (b *budget) addSize(name string, size uint64) error {
 		b.data += size
 	}
 	switch {
-	case b.total > MaxTotalSize:
-		return tooLarge("the entries unpack to", fmt.Sprint(MaxTotalSize>>30, " GiB"))
+	case b.total > maxTotalSize:
+		return tooLarge("the entries unpack to", fmt.Sprint(maxTotalSize>>30, " GiB"))
 	case b.held > maxHeldSize:
 		return tooLarge("the .json entries unpack to", fmt.Sprint(maxHeldSize>>20, " MiB"))
 	case b.data > maxDataSize:

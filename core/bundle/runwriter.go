@@ -56,8 +56,8 @@ func (r *RunWriter) AddDetail(detail model.Detail) {
 	}
 	text, err := canon.Marshal(detail)
 	r.w.fail(err)
-	if len(text) > MaxRecordSize {
-		r.w.fail(fmt.Errorf("the kept fields of case %q pass the limit of %d MiB; keep fewer", detail.Case, MaxRecordSize>>20))
+	if len(text) > maxRecordSize {
+		r.w.fail(fmt.Errorf("the kept fields of case %q pass the limit of %d MiB; keep fewer", detail.Case, maxRecordSize>>20))
 	}
 	r.details.addLine(text)
 	r.details.cutIfFull()

@@ -10,8 +10,8 @@ import (
 	"github.com/evpipe/evpipe/core/model"
 )
 
-// SignoffType is the DSSE type of a sign-off.
-const SignoffType = "application/vnd.evpipe.signoff+json"
+// signoffType is the DSSE type of a sign-off.
+const signoffType = "application/vnd.evpipe.signoff+json"
 
 const signoffsName = "signoffs.json"
 
@@ -21,12 +21,12 @@ func SignStatement(statement model.Statement, key ed25519.PrivateKey) (*keys.Env
 	if err != nil {
 		return nil, err
 	}
-	return keys.NewEnvelope(SignoffType, text).SignedBy(key)
+	return keys.NewEnvelope(signoffType, text).SignedBy(key)
 }
 
 // OpenSignoff checks a sign-off's one signature. Whether it counts is for model.JudgeIn to say.
 func OpenSignoff(envelope *keys.Envelope) (signoff model.Signoff, err error) {
-	payload, signers, err := envelope.Open(SignoffType)
+	payload, signers, err := envelope.Open(signoffType)
 	if err != nil {
 		return signoff, err
 	}

@@ -46,8 +46,8 @@ var traceNotes = []struct {
 func (r *RunWriter) AddEvent(text []byte) {
 	t := &r.traces
 	event, err := model.ViewEvent(text)
-	if err == nil && len(text) > MaxRecordSize {
-		err = fmt.Errorf("an event is larger than the limit of %d MiB; redact its largest fields", MaxRecordSize>>20)
+	if err == nil && len(text) > maxRecordSize {
+		err = fmt.Errorf("an event is larger than the limit of %d MiB; redact its largest fields", maxRecordSize>>20)
 	}
 	if err != nil {
 		r.w.fail(err)

@@ -102,8 +102,8 @@ func (w *Writer) put(e entry, packing zip.FileHeader, packed io.Reader) error {
 		return err
 	}
 	// The manifest and the signatures must always fit.
-	if e.Name != manifestName && e.Name != signaturesName && len(w.entries) >= MaxEntries-2 {
-		return tooLarge("the evidence takes", fmt.Sprint(MaxEntries, " entries"))
+	if e.Name != manifestName && e.Name != signaturesName && len(w.entries) >= maxEntries-2 {
+		return tooLarge("the evidence takes", fmt.Sprint(maxEntries, " entries"))
 	}
 	const firstZipDay = 1<<5 | 1 // 1980-01-01, in place of a clock
 	header := &zip.FileHeader{

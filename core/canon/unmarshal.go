@@ -31,10 +31,10 @@ func Values(text []byte) int {
 // pieceSize is how much text encoding/json is given at a time.
 const pieceSize = 32 << 10
 
-// MaxItems is the limit on the length of one slice or map that Unmarshal fills.
-const MaxItems = 500_000
+// maxItems is the limit on the length of one slice or map that Unmarshal fills.
+const maxItems = 500_000
 
-var errTooMany = fmt.Errorf("a list has more than the limit of %d items", MaxItems)
+var errTooMany = fmt.Errorf("a list has more than the limit of %d items", maxItems)
 
 // Unmarshal reads c1 text into the zero value that v points to. [Marshal] must
 // give the same text again, or else the error is ErrNotCanonical.
@@ -91,7 +91,7 @@ func unmarshalString(text []byte, v reflect.Value) error {
 func unmarshalSlice(text []byte, v reflect.Value) error {
 	length := 0
 	for range Elements(text) {
-		if length++; length > MaxItems {
+		if length++; length > maxItems {
 			return errTooMany
 		}
 	}
@@ -108,7 +108,7 @@ func unmarshalSlice(text []byte, v reflect.Value) error {
 func unmarshalMap(text []byte, v reflect.Value) error {
 	v.Set(reflect.MakeMap(v.Type()))
 	for quoted, member := range Members(text) {
-		if v.Len() == MaxItems {
+		if v.Len() == maxItems {
 			return errTooMany
 		}
 		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()

@@ -12,8 +12,8 @@ import (
 	"github.com/evpipe/evpipe/core/model"
 )
 
-// MaxSlices is the most values that a tag may have for [Metric.Split].
-const MaxSlices = 1000
+// maxSlices is the most values that a tag may have for [Metric.Split].
+const maxSlices = 1000
 
 // A Metric is the cases of one metric in one run.
 type Metric struct {
@@ -157,8 +157,8 @@ func (m *Metric) Split(tag string) ([]Slice, error) {
 	}
 	var all []Slice
 	for label, rows := range groups(column, orderOf(column)) {
-		if len(all) == MaxSlices {
-			return nil, fmt.Errorf("the tag %q has more than the limit of %d values", tag, MaxSlices)
+		if len(all) == maxSlices {
+			return nil, fmt.Errorf("the tag %q has more than the limit of %d values", tag, maxSlices)
 		}
 		part := whole
 		part.keep(rows)

@@ -44,8 +44,8 @@ type Cursor struct {
 	scope     *expr.Scope
 }
 
-// Root is the name of the current event in an [HCL] condition.
-const Root = "event"
+// rootName is the name of the current event in an [HCL] condition.
+const rootName = "event"
 
 var eventMembers = []string{"node_id", "payload", "seq", "type"}
 
@@ -54,7 +54,7 @@ func newCursor(withheld []string) *Cursor {
 	for i, path := range withheld {
 		paths[i] = "payload." + path
 	}
-	at := &Cursor{scope: expr.NewScope(Root, paths...)}
+	at := &Cursor{scope: expr.NewScope(rootName, paths...)}
 	at.scope.Provide("node_id", func() []byte { return at.Event.NodeID() })
 	at.scope.Provide("payload", func() []byte { return at.Event.Payload() })
 	at.scope.Provide("seq", func() []byte { return at.Event.Seq() })

@@ -21,8 +21,8 @@ const (
 
 // How long a plugin may take to shake hands, and to go without progress.
 const (
-	DefaultStartTimeout = 15 * time.Second
-	DefaultTimeout      = time.Minute
+	defaultStartTimeout = 15 * time.Second
+	defaultTimeout      = time.Minute
 )
 
 // The kinds of plugin.

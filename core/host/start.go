@@ -38,7 +38,7 @@ func (pin *Pin) check() error {
 
 // Start starts a program and shakes hands with it. The name is for errors.
 func (h *Host) Start(ctx context.Context, name string, program Program) (*Plugin, error) {
-	p := &Plugin{name: name, self: program.Self, timeout: cmp.Or(program.Timeout, DefaultTimeout)}
+	p := &Plugin{name: name, self: program.Self, timeout: cmp.Or(program.Timeout, defaultTimeout)}
 	describe := &wire.DescribeRequest{Name: program.Only, SkipWordings: program.Self}
 	if program.Connect != nil {
 		var err error
@@ -54,7 +54,7 @@ func (h *Host) Start(ctx context.Context, name string, program Program) (*Plugin
 	cmd.Dir, cmd.Env = program.Dir, slices.Concat(h.environment(), program.Env)
 	p.process = newProcess(cmd, h.janitor)
 
-	limit := cmp.Or(program.Timeout, DefaultStartTimeout)
+	limit := cmp.Or(program.Timeout, defaultStartTimeout)
 	timer := time.AfterFunc(limit, func() { p.process.kill(fmt.Sprintf("did not shake hands within %s", limit)) })
 	defer timer.Stop()
 	defer context.AfterFunc(ctx, func() { p.process.kill("was interrupted") })()

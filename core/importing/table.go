@@ -10,8 +10,8 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
-// MaxTableValues is the limit on the scores that one Table holds.
-const MaxTableValues = 100_000_000
+// maxTableValues is the limit on the scores that one Table holds.
+const maxTableValues = 100_000_000
 
 // unsetBits is a NaN that no parser makes, so a cell that was never set reads as missing.
 const unsetBits = 0x7ff8_0000_dead_0000
@@ -52,7 +52,7 @@ func (t *Table) Has(id, attempt string) bool { return t.index.Has(keyOf(id, atte
 
 func keyOf(id, attempt string) string { return strconv.Itoa(len(attempt)) + ":" + attempt + id }
 
-// Set stores a value. It fails only past MaxTableValues.
+// Set stores a value. It fails only past maxTableValues.
 func (t *Table) Set(row int, metric string, value float64) error {
 	column := t.columns[metric]
 	if column == nil {
@@ -62,8 +62,8 @@ func (t *Table) Set(row int, metric string, value float64) error {
 		column = new([]float64)
 		t.columns[metric], t.Metrics = column, append(t.Metrics, metric)
 	}
-	if t.size += max(row+1-len(*column), 0); t.size > MaxTableValues {
-		return fmt.Errorf("a run has more than the limit of %d scores; split it", MaxTableValues)
+	if t.size += max(row+1-len(*column), 0); t.size > maxTableValues {
+		return fmt.Errorf("a run has more than the limit of %d scores; split it", maxTableValues)
 	}
 	for len(*column) <= row {
 		*column = append(*column, math.Float64frombits(unsetBits))

@@ -74,7 +74,7 @@ func MapRecords[T any](r io.Reader, lastEnd func(text []byte) int, parse func(Ch
 
 // readRecords extends buf until it holds a whole record, and returns where its last whole record ends.
 func readRecords(r io.Reader, buf []byte, lastEnd func([]byte) int) (text []byte, end int, err error) {
-	for len(buf) <= MaxRecordSize {
+	for len(buf) <= maxRecordSize {
 		from := len(buf)
 		more := max(chunkSize, from/4) // growing steps, as lastEnd looks at all of buf each time
 		if cap(buf)-from < more {

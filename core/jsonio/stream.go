@@ -14,13 +14,13 @@ import (
 	"github.com/evpipe/evpipe/core/bounded"
 )
 
-// MaxRecordSize is the limit on one line, or one value that is read whole.
-const MaxRecordSize = 128 << 20
+// maxRecordSize is the limit on one line, or one value that is read whole.
+const maxRecordSize = 128 << 20
 
 // ErrCutOff is wrapped by the error for JSON that ends in the middle.
 var ErrCutOff = errors.New("the JSON is cut off")
 
-var errTooLarge = bounded.Errorf("one record is larger than the limit of %d MiB; leave its largest fields out of the file", MaxRecordSize>>20)
+var errTooLarge = bounded.Errorf("one record is larger than the limit of %d MiB; leave its largest fields out of the file", maxRecordSize>>20)
 
 // A Stream walks JSON text without holding it. Errors give the line.
 type Stream struct {
@@ -64,7 +64,7 @@ func (s *Stream) fill() bool {
 		s.seen, s.before = 0, s.before+int64(s.pos)
 		s.buf, s.pos = s.buf[:copy(s.buf, s.buf[s.pos:])], 0
 	}
-	if len(s.buf) > MaxRecordSize {
+	if len(s.buf) > maxRecordSize {
 		s.err = errTooLarge
 		return false
 	}
@@ -80,8 +80,8 @@ func (s *Stream) fill() bool {
 // grow makes room for more bytes, but for few past the limit on a record.
 func grow(buf []byte, more int) []byte {
 	size := len(buf) + more
-	if size > MaxRecordSize/2 {
-		size = MaxRecordSize + chunkSize
+	if size > maxRecordSize/2 {
+		size = maxRecordSize + chunkSize
 	}
 	if size <= cap(buf) {
 		return buf

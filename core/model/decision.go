@@ -74,8 +74,8 @@ func (d *Decision) Reads() []string {
 // Reasons returns why evpipe overruled the checker, if it did, then the findings.
 func (d *Decision) Reasons() []Finding { return slices.Concat(d.Overruled, d.Findings) }
 
-// Has reports whether one of the reasons is of a kind.
-func (d *Decision) Has(m Message) bool {
+// has reports whether one of the reasons is of a kind.
+func (d *Decision) has(m Message) bool {
 	return slices.ContainsFunc(d.Reasons(), func(f Finding) bool { return f.Code == m.Code })
 }
 

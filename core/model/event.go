@@ -23,8 +23,8 @@ const (
 	typeKey    = `,"type":"`
 )
 
-// ErrNotEvent reports text that does not have the shape of an event.
-var ErrNotEvent = errors.New("not an event with exactly node_id, payload, seq and type")
+// errNotEvent reports text that does not have the shape of an event.
+var errNotEvent = errors.New("not an event with exactly node_id, payload, seq and type")
 
 // ViewEvent returns the view of an event's c1 text. It reads the type from
 // the end of the line, so its cost does not grow with the payload.
@@ -32,7 +32,7 @@ func ViewEvent(text []byte) (Event, error) {
 	if eventType := typeOf(text); eventType != nil {
 		return Event{Text: text, Type: eventType}, nil
 	}
-	return Event{}, ErrNotEvent
+	return Event{}, errNotEvent
 }
 
 // typeOf returns the type that an event's text ends with, or nil.
@@ -86,7 +86,7 @@ func CheckEvent(encoder *canon.Encoder, text []byte) (Event, error) {
 	}
 	eventType := typeOf(text)
 	if eventType == nil {
-		return Event{}, ErrNotEvent
+		return Event{}, errNotEvent
 	}
 	// Keys are sorted, so four members that start with node_id and end with
 	// seq and type leave room for one more: it must be payload.
@@ -94,7 +94,7 @@ func CheckEvent(encoder *canon.Encoder, text []byte) (Event, error) {
 	if !bytes.HasPrefix(text, []byte(nodeKey)) || !bytes.HasSuffix(text, []byte(`"}`)) || encoder.Members() != 4 ||
 		!bytes.HasPrefix(text[nodeEnd(text):], []byte(payloadKey)) ||
 		!bytes.HasSuffix(text[:start], []byte(seqKey)) || !isSeq(text[start:end]) {
-		return Event{}, ErrNotEvent
+		return Event{}, errNotEvent
 	}
 	return Event{Text: text, Type: eventType}, nil
 }

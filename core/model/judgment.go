@@ -98,7 +98,7 @@ func (j *Judgment) WorstFirst() []Decision {
 // intervals that are too wide, on complete runs.
 func (j *Judgment) OnlyUndecided() bool {
 	return j.Verdict == Pending && !slices.ContainsFunc(j.Decisions, func(d Decision) bool {
-		undecided := d.State == Insufficient && len(d.Overruled) == 0 && d.Has(Undecided)
+		undecided := d.State == Insufficient && len(d.Overruled) == 0 && d.has(Undecided)
 		return d.State != Pass && !undecided
 	})
 }

@@ -20,8 +20,8 @@ import (
 
 // Limits on what patterns may match.
 const (
-	MaxFiles        = 200_000
-	MaxDataFileSize = 64 << 20
+	maxFiles        = 200_000
+	maxDataFileSize = 64 << 20
 )
 
 // A File is one match of a pattern, as an importer gets it.
@@ -49,8 +49,8 @@ func Expand(dir string, patterns []string) ([]File, error) {
 			} else {
 				index[real], files = len(files), append(files, f)
 			}
-			if len(files) > MaxFiles {
-				return fmt.Errorf("matches more than the limit of %d files", MaxFiles)
+			if len(files) > maxFiles {
+				return fmt.Errorf("matches more than the limit of %d files", maxFiles)
 			}
 			return nil
 		})
@@ -166,8 +166,8 @@ func RealPath(path string) string {
 
 func (plan *Plan) copyDataFiles(patterns []string) ([]model.Source, error) {
 	return plan.digestFiles(patterns, func(f File) (string, error) {
-		if info, err := os.Stat(f.Path); err == nil && info.Size() > MaxDataFileSize {
-			return "", fmt.Errorf("%s is larger than the limit of %d MiB", f.Name, MaxDataFileSize>>20)
+		if info, err := os.Stat(f.Path); err == nil && info.Size() > maxDataFileSize {
+			return "", fmt.Errorf("%s is larger than the limit of %d MiB", f.Name, maxDataFileSize>>20)
 		}
 		content, err := os.ReadFile(f.Path)
 		sum := canon.HexSum(content)

@@ -48,7 +48,7 @@ func (p *Pipeline) checkReferences(e hcl.Expression) (diags hcl.Diagnostics) {
 				"%s is not declared.%s", given, suggest.Hint(given, known))...)
 		} else if name := stepName(traversal[1]); root == "var" && p.unset[name] {
 			diags = append(diags, errorAt(traversal.SourceRange(), "Variable has no value",
-				"Give it one with --var %[1]s=VALUE or %[2]s%[1]s, or declare a default.", name, VariablePrefix)...)
+				"Give it one with --var %[1]s=VALUE or %[2]s%[1]s, or declare a default.", name, variablePrefix)...)
 		}
 	}
 	return diags

@@ -74,19 +74,19 @@ var (
 	}
 )
 
-// TestFile returns the path of the sibling file for a pipeline's tests: NAME.test.hcl beside NAME.hcl.
-func (p *Pipeline) TestFile() string {
+// testFile returns the path of the sibling file for a pipeline's tests: NAME.test.hcl beside NAME.hcl.
+func (p *Pipeline) testFile() string {
 	return strings.TrimSuffix(p.Path, filepath.Ext(p.Path)) + ".test.hcl"
 }
 
-// Tests decodes the pipeline's test blocks, then those of its TestFile. They are no part of the policy.
+// Tests decodes the pipeline's test blocks, then those of its testFile. They are no part of the policy.
 func (p *Pipeline) Tests() ([]Test, error) {
 	content, _, _ := p.file.Body.PartialContent(testSchema) // Parse has checked it
 	tests, err := p.decodeTests(content.Blocks, nil)
-	if _, absent := os.Stat(p.TestFile()); err != nil || os.IsNotExist(absent) {
+	if _, absent := os.Stat(p.testFile()); err != nil || os.IsNotExist(absent) {
 		return tests, err
 	}
-	sibling := &Pipeline{Path: p.TestFile(), scope: p.scope, unset: p.unset, secrets: p.secrets}
+	sibling := &Pipeline{Path: p.testFile(), scope: p.scope, unset: p.unset, secrets: p.secrets}
 	source, err := readSource(sibling.Path)
 	if err == nil {
 		err = sibling.parse(source)

@@ -17,8 +17,8 @@ import (
 	"github.com/evpipe/evpipe/core/suggest"
 )
 
-// VariablePrefix starts the name of an environment variable that sets a pipeline variable.
-const VariablePrefix = "EVPIPE_VAR_"
+// variablePrefix starts the name of an environment variable that sets a pipeline variable.
+const variablePrefix = "EVPIPE_VAR_"
 
 type sensitiveMark struct{}
 
@@ -63,7 +63,7 @@ func (p *Pipeline) variableValue(block *hcl.Block, given map[string]string) (cty
 	}
 	text, set := given[name]
 	if !set {
-		text, set = os.LookupEnv(VariablePrefix + name)
+		text, set = os.LookupEnv(variablePrefix + name)
 	}
 	if set {
 		if v.Type == nil && value.Type().IsPrimitiveType() {

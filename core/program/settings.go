@@ -11,8 +11,8 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
-// DefaultTimeout is how long a program may run when its block does not say.
-const DefaultTimeout = 10 * time.Minute
+// defaultTimeout is how long a program may run when its block does not say.
+const defaultTimeout = 10 * time.Minute
 
 // Settings are those of every plugin that runs a program. Embed them in the plugin's own.
 type Settings struct {
@@ -46,7 +46,7 @@ func (s *Settings) limit() time.Duration {
 	if limit, err := time.ParseDuration(s.Timeout); err == nil {
 		return limit
 	}
-	return DefaultTimeout
+	return defaultTimeout
 }
 
 // environment returns all that the program gets. Each source overrides those before it.

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-// MaxCasesNeeded is the largest sample that [Sample.CasesNeeded] considers.
-const MaxCasesNeeded = 1_000_000_000
+// maxCasesNeeded is the largest sample that [Sample.CasesNeeded] considers.
+const maxCasesNeeded = 1_000_000_000
 
 // oriented returns the points for a side, and the threshold on their scale.
 func (s *Sample) oriented(side Side, threshold float64) ([]point, float64, error) {
@@ -33,7 +33,7 @@ func (s *Sample) oriented(side Side, threshold float64) ([]point, float64, error
 // bring the bound past the threshold if further cases look like these, missing
 // ones included. Power is the wanted chance of that, from 0.5 up to but not 1.
 //
-// If no number up to MaxCasesNeeded would, as when the mean is not on the right
+// If no number up to maxCasesNeeded would, as when the mean is not on the right
 // side of the threshold, ok is false. The opposite side then tells how many
 // cases would show that the threshold is missed.
 func (s *Sample) CasesNeeded(side Side, threshold, alpha, power float64) (total int, ok bool, err error) {
@@ -68,10 +68,10 @@ func (s *Sample) CasesNeeded(side Side, threshold, alpha, power float64) (total 
 	}
 	low, high := int(n), int(n)
 	for !enough(high) {
-		if high >= MaxCasesNeeded {
+		if high >= maxCasesNeeded {
 			return 0, false, nil
 		}
-		low, high = high+1, min(2*high, MaxCasesNeeded)
+		low, high = high+1, min(2*high, maxCasesNeeded)
 	}
 	return low + sort.Search(high-low, func(i int) bool { return enough(low + i) }), true, nil
 }
