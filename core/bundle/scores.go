@@ -202,10 +202,10 @@ func (s *columnScanner) values(buffer []float64) []float64 {
 }
 
 // CountCases returns how many distinct cases the run's scores name, or, if it
-// has no scores, how many traces it has.
+// has no scores, how many traces it has, or else formal results.
 func (r *Run) CountCases() (int, error) {
 	if len(r.Metrics) == 0 {
-		return r.Traces, nil
+		return cmp.Or(r.Traces, len(r.Proofs)), nil
 	}
 	var ids numbering.Index
 	var last uint32

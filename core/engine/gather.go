@@ -118,6 +118,9 @@ func demandCases(run *bundle.Run) error {
 		return nil
 	}
 	run.Incomplete = slices.DeleteFunc(run.Incomplete, func(why model.Note) bool { return why.Code == model.Uncounted.Code })
+	if i := slices.IndexFunc(run.Notes, func(note model.Note) bool { return note.Code == model.OpenEnd.Code }); i >= 0 {
+		run.Incomplete, run.Notes = append(run.Incomplete, run.Notes[i]), slices.Delete(slices.Clone(run.Notes), i, i+1)
+	}
 	found, err := run.CountCases()
 	if found != run.ExpectedCases {
 		run.Incomplete = append(run.Incomplete, wrongCount.With(found, run.ExpectedCases))

@@ -55,6 +55,10 @@ type Run struct {
 // and only a count of its cases could show it to be whole. expect_cases lifts it.
 var Uncounted = Define("run.uncounted", "a glob or folder gave it {parts}, and nothing says that there were no more; set shards or expect_cases")
 
+// OpenEnd is the note on a run whose last value may be cut short. expect_cases,
+// which is there to catch a cut, makes it a reason why the run is incomplete.
+var OpenEnd = Define("run.open_end", "no line break follows the last value of {column}, which may be cut short; if it is whole, end the file with one")
+
 // LeftOpen is the one kind of failure that gives insufficient, not fail: the
 // producer makes decisions of its own, and neither passed nor failed these.
 var LeftOpen = Define("run.left_open", "{producer} leaves open {what}")

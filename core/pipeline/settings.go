@@ -41,7 +41,7 @@ func (b *Block) AssumeSpec() {
 // CommonSettings are those that evpipe handles for every block of a kind.
 var CommonSettings = map[string][]*host.Setting{
 	host.Importer: {
-		{Name: "expect_cases", Type: "number", Doc: "How many cases each run must have (traces, if it has no scores). With any other number the run is incomplete, and a metric with fewer counts the rest as missing."},
+		{Name: "expect_cases", Type: "number", Doc: "How many cases each run must have (traces or formal results, if it has no scores). With any other number the run is incomplete, and a metric with fewer counts the rest as missing."},
 	},
 	host.Checker: {
 		{Name: "input", Role: wire.Setting_ROLE_IMPORTERS, Required: true, Doc: "The importer, or list of importers, whose runs are decided."},

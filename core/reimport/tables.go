@@ -122,12 +122,12 @@ func (t *tableReader) readLines(f sdk.File) error {
 	defer text.Close()
 	var encoder canon.Encoder
 	row := map[string]string{}
-	return jsonio.EachLine(text, func(number int, line []byte) error {
+	return jsonio.EachLine(text, func(_ int, line []byte) error {
 		fields, err := encoder.Fields(line)
 		clear(row)
 		for _, field := range fields {
 			if string(field.Key) == tabular.HeaderKey && t.header != nil {
-				return fmt.Errorf("line %d: another export starts here; list the files in path, and do not join them", number)
+				return errors.New("another export starts here; list the files in path, and do not join them")
 			} else if string(field.Key) == tabular.HeaderKey {
 				t.header = bytes.Clone(field.Value)
 			}
@@ -139,13 +139,10 @@ func (t *tableReader) readLines(f sdk.File) error {
 				row[column.Name] = cell
 			}
 		}
-		if err == nil {
-			err = t.add(row)
-		}
 		if err != nil {
-			return fmt.Errorf("line %d: %w", number, err)
+			return err
 		}
-		return nil
+		return t.add(row)
 	})
 }
 
@@ -211,6 +208,9 @@ func (t *tableReader) readManifest(f sdk.File) error {
 		}
 		err := importing.ReadText(t.in, beside, func(text io.Reader) error {
 			m := interchange.ReadManifest(text)
+			if m == nil && candidate != interchange.ManifestName {
+				return errors.New("it is cut off or is no manifest of evpipe's; export the table again")
+			}
 			if m != nil && slices.ContainsFunc(m.Files, func(listed interchange.File) bool { return listed.Path == name }) {
 				t.header, t.files = []byte(interchange.Compact(m.Header)), append(t.files, beside)
 			}

@@ -57,6 +57,9 @@ func (r *reading) finish() error {
 	if r.totals > 0 {
 		notes = append(notes, noteTotals.With(model.Count(r.totals, "row")))
 	}
+	if column := r.table.OpenEnd; column != "" && slices.Contains(r.names(r.values), column) {
+		notes = append(notes, model.OpenEnd.With(column))
+	}
 	for _, run := range r.runs {
 		run.Notes = slices.Clone(notes)
 		metrics := run.Scored()

@@ -33,7 +33,8 @@ type Importer[S any] struct {
 	// work with no pipeline. It may be nil.
 	Recognise func(path string, head []byte) Match
 	// Extensions are those that the importer's files usually have, with the dot.
-	// Such a file in a folder is never passed over without a note.
+	// Such a file in a folder is never passed over without a note, and if it
+	// looks cut off, the runs are incomplete.
 	Extensions []string
 	Import     func(ctx context.Context, in *Import, settings S) error
 }
@@ -75,8 +76,9 @@ func (p Importer[S]) serve(call *server.Call, request *wire.ImportRequest) error
 	value := reflect.ValueOf(&settings).Elem()
 	for _, f := range settingFields(value.Type()) {
 		if files, ok := value.FieldByIndex(f.Index).Addr().Interface().(*Files); ok && len(*files) > 0 {
+			all := namesOf(*files)
 			if *files = slices.DeleteFunc(*files, func(f File) bool { return p.passesOver(in, f) }); len(*files) == 0 {
-				return fmt.Errorf("the folder in %s holds no file that the %s importer reads", settingName(f), p.Name)
+				return fmt.Errorf("the folder in %s holds no file that the %s importer reads, only %s", settingName(f), p.Name, model.List(all))
 			}
 		}
 	}
@@ -100,6 +102,9 @@ func (p Importer[S]) passesOver(in *Import, f File) bool {
 		return true
 	}
 	in.passedOver = append(in.passedOver, f)
+	if looksCutOff(fileio.Ext(f.Name), head) {
+		in.cutOff = append(in.cutOff, f)
+	}
 	return len(head) > 0 // an empty file may be a run that died at once, so the importer must refuse it
 }
 
@@ -110,6 +115,7 @@ type Import struct {
 	writer     *bundle.Writer
 	runs       []*RunWriter
 	passedOver []File
+	cutOff     []File // among those
 	sourcesOf  map[*RunWriter][]*source
 	sourcesMu  sync.Mutex
 	sources    map[string]*source // by path
@@ -148,15 +154,28 @@ func (in *Import) EachFile(files Files, read func(File) error) error {
 	return nil
 }
 
-var passedOver = model.Define("sources.passed_over", "these files in its folder were not read: {files}")
+var (
+	passedOver = model.Define("sources.passed_over", "these files in its folder were not read: {files}")
+	cutOff     = model.Define("sources.cut_off", "these files in its folder are cut off, and may have held results: {files}; write them again, or remove them")
+)
+
+func namesOf(files []File) (names []string) {
+	for _, f := range files {
+		names = append(names, f.Name)
+	}
+	return names
+}
 
 func (in *Import) close() error {
-	var unread []string
-	for _, f := range in.passedOver {
-		if in.sources[f.Path] == nil {
-			unread = append(unread, f.Name)
+	isSource := map[string]bool{}
+	for _, sources := range in.sourcesOf {
+		for _, s := range sources {
+			isSource[s.file.Path] = true
 		}
 	}
+	unread := namesOf(slices.DeleteFunc(in.passedOver, func(f File) bool { return in.sources[f.Path] != nil }))
+	// An importer may open a file to look for another, so only a source has been answered for.
+	cut := namesOf(slices.DeleteFunc(in.cutOff, func(f File) bool { return isSource[f.Path] }))
 	for _, run := range in.runs {
 		for _, s := range in.sourcesOf[run] {
 			sum, err := s.sum()
@@ -170,7 +189,19 @@ func (in *Import) close() error {
 		if len(unread) > 0 {
 			run.AddNote(passedOver.With(model.List(unread)))
 		}
+		if len(cut) > 0 {
+			run.MarkIncomplete(cutOff.With(model.List(cut)))
+		}
 		run.Close()
 	}
-	return in.writer.Close()
+	err := in.writer.Close()
+	if err != nil && len(in.sources) > 0 {
+		var names []string
+		for _, s := range in.sources {
+			names = append(names, s.file.Name)
+		}
+		slices.Sort(names)
+		return fmt.Errorf("%s: %w", model.List(names), err)
+	}
+	return err
 }

@@ -49,6 +49,9 @@ type Table struct {
 	Columns []string
 	// LoneObject is set if the head shows one JSON object over several lines, and nothing more.
 	LoneObject bool
+	// OpenEnd, once [Map] has read every row, names the column of a number that ends the file with
+	// no line break, and so may have lost digits. A 0 or 1 below others of its kind does not count.
+	OpenEnd string
 
 	open    func() (io.ReadCloser, error)
 	options Options
@@ -109,6 +112,7 @@ func Map[T any](t *Table, parse func(*Rows) (T, error), use func(T) error) error
 	type parsed struct {
 		value   T
 		columns []string
+		openEnd string
 	}
 	known, added := slices.Clip(t.Columns), map[string]bool{}
 	return t.split(r, func(s source) (any, error) {
@@ -117,9 +121,10 @@ func Map[T any](t *Table, parse func(*Rows) (T, error), use func(T) error) error
 		if rows.err != nil {
 			err = fmt.Errorf("%s: %w", t.Place(rows.Number), rows.err)
 		}
-		return parsed{value, rows.Columns}, err
+		return parsed{value, rows.Columns, rows.openEnd}, err
 	}, func(result any) error {
 		p := result.(parsed)
+		t.OpenEnd = p.openEnd
 		for _, name := range p.columns[len(known):] {
 			if !added[name] {
 				added[name], t.Columns = true, append(t.Columns, name)
@@ -146,6 +151,7 @@ type Rows struct {
 	cells   []string
 	escaped []bool
 	json    unescaper
+	openEnd string
 	err     error
 }
 

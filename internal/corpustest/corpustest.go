@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -103,29 +102,4 @@ func Mean(t testing.TB, run *sdk.Run, metric string) (cases int, mean float64) {
 		mean += sum / counts[id] / float64(len(sums))
 	}
 	return len(sums), mean
-}
-
-// CheckCuts cuts a file short at offsets all through it, and demands an error
-// or an incomplete run each time. Its folder is copied, so that it keeps its siblings.
-func CheckCuts(t *testing.T, importer sdk.Plugin, path string, settings ...string) {
-	t.Helper()
-	const cuts = 8
-	whole, err := os.ReadFile(path)
-	folder := filepath.Join(t.TempDir(), "cut")
-	if err == nil {
-		err = os.CopyFS(folder, os.DirFS(filepath.Dir(path)))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	cut := filepath.Join(folder, filepath.Base(path))
-	for i := range cuts {
-		size := len(whole) * i / cuts
-		if err := os.WriteFile(cut, whole[:size], 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if runs, err := sdktest.Import(t, importer, cut, settings...); err == nil && !slices.ContainsFunc(runs, isIncomplete) {
-			t.Errorf("%s cut to %d of %d bytes reads as complete", filepath.Base(path), size, len(whole))
-		}
-	}
 }

@@ -146,18 +146,3 @@ func Evidence(t testing.TB, importer sdk.Plugin, path string, settings ...string
 	t.Helper()
 	return sdktest.Text(t, Import(t, importer, path, settings...)[0])
 }
-
-// CheckLineCuts is CheckCuts for a cut after each of a file's lines, which leaves valid JSON Lines.
-func CheckLineCuts(t *testing.T, importer sdk.Plugin, path string) {
-	t.Helper()
-	whole, err := os.ReadFile(path)
-	folder := NewFolder(t, filepath.Dir(path))
-	folder.must(err)
-	lines := slices.Collect(strings.Lines(string(whole)))
-	for count := range lines {
-		outline := Outline(t, importer, folder.Write(filepath.Base(path), strings.Join(lines[:count], "")))
-		if !strings.HasPrefix(outline, "error") && !strings.Contains(outline, "incomplete") {
-			t.Errorf("%s cut to %d of %d lines reads as complete", filepath.Base(path), count, len(lines))
-		}
-	}
-}

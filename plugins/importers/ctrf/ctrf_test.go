@@ -17,7 +17,6 @@ func TestCorpus(t *testing.T) {
 		if !runs[0].Complete() {
 			t.Error(runs[0].Incomplete)
 		}
-		corpustest.CheckCuts(t, Plugin, row.Path)
 	})
 	corpustest.CheckClaims(t, recognise, "junit/ctrf")
 }

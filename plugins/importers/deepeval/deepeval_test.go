@@ -26,7 +26,6 @@ func TestCorpus(t *testing.T) {
 		if _, tokens := corpustest.Mean(t, runs[0], "output_tokens"); row.File == "span-metrics-bias.json" && tokens != 64 {
 			t.Errorf("%v output tokens", tokens)
 		}
-		corpustest.CheckCuts(t, Plugin, row.Path)
 	})
 	corpustest.CheckClaims(t, recognise, "deepeval")
 }

@@ -140,11 +140,16 @@ func findAggregate(in *sdk.Import, rows sdk.File) (*aggregate, error) {
 			return readAggregate(in, f)
 		}
 	}
+	var cut error
 	for _, f := range slices.Concat(importing.Neighbours(rows), importing.Neighbours(rows.Sibling("."))) {
 		if filepath.Ext(baseName(f)) != ".json" {
 			continue
 		}
 		if head, err := importing.Head(in, f); err != nil || !isAggregate(jsonio.Keys(head)) {
+			const start = 16 << 10 // an aggregate shows what it is well within this
+			if len(head) < start && errors.Is(jsonio.StreamOf(head).Skip(), jsonio.ErrCutOff) {
+				cut = fmt.Errorf("%s: is cut off, and may be the aggregate of %s; write it again, or remove it", f.Name, rows.Name)
+			}
 			continue
 		}
 		a, err := readAggregate(in, f)
@@ -155,5 +160,5 @@ func findAggregate(in *sdk.Import, rows sdk.File) (*aggregate, error) {
 			return a, nil
 		}
 	}
-	return nil, nil
+	return nil, cut
 }

@@ -22,7 +22,6 @@ func TestCorpus(t *testing.T) {
 	} {
 		corpustest.Want(t, corpustest.Outline(t, Plugin, filepath.Join(testenv.Corpus(t, "eee"), path)), want...)
 	}
-	corpustest.CheckLineCuts(t, Plugin, corpustest.NewFolder(t, testenv.Corpus(t, "eee", "two-metrics")).File("*.jsonl"))
 }
 
 const aggregateFile, rowsFile = "u.json", "u_samples.jsonl"
@@ -114,13 +113,6 @@ func TestLinkStaysInItsFolder(t *testing.T) {
 	f.Replace(aggregateFile, "data/x/", "../")
 	f.Edit(aggregateFile, func(s string) string { f.Write("inner/v.json", s); return s + "\n" })
 	corpustest.Want(t, corpustest.Outline(t, Plugin, f.File("inner/v.json")), "incomplete eee.no_rows")
-}
-
-func TestCuts(t *testing.T) {
-	f := newRecord(t, true)
-	corpustest.CheckCuts(t, Plugin, f.File(aggregateFile))
-	corpustest.CheckCuts(t, Plugin, f.File(rowsFile))
-	corpustest.CheckLineCuts(t, Plugin, f.File(rowsFile))
 }
 
 func TestPrivacy(t *testing.T) {

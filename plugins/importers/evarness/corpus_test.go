@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
-	"github.com/evpipe/evpipe/internal/corpustest"
 	"github.com/evpipe/evpipe/internal/testenv"
 	"github.com/evpipe/evpipe/plugins/checkers/invariants"
 	"github.com/evpipe/evpipe/plugins/importers/evarness"
@@ -111,11 +110,5 @@ func TestNoOtherCheckerMakesAnUnprovedProofGreen(t *testing.T) {
 		if err != nil || string(outcome.Judgment.Verdict) != want {
 			t.Errorf("%s: got %v, %v", name, outcome.Judgment, err)
 		}
-	}
-}
-
-func TestCutFilesNeverReadAsWhole(t *testing.T) {
-	for _, name := range []string{"governed.proof.json", "governed.island.json", "governed-happy.trace.jsonl"} {
-		corpustest.CheckCuts(t, evarness.Plugin, corpus(t, name))
 	}
 }

@@ -51,7 +51,7 @@ claim "budget_is_kept" {
 		}
 		return sdk.Yes
 	},
-	Extensions: []string{".json", ".out", ".txt", ".log"},
+	Extensions: []string{".json", ".jsonl", ".out", ".txt", ".log"},
 	Import: func(_ context.Context, in *sdk.Import, s settings) error {
 		for _, f := range s.Path {
 			if err := s.importFile(in, f); err != nil {

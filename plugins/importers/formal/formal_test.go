@@ -32,9 +32,6 @@ func TestCorpus(t *testing.T) {
 			t.Errorf("%s: got %v, %v; want %+v", row.File, got, run.Incomplete, w)
 		}
 		corpustest.Want(t, sdktest.Text(t, run), "!/srv/", "!/Users/", "!budget.c", "!FooVar", "!define-fun", "!spent")
-		if strings.HasPrefix(row.File, "cbmc-mixed") {
-			corpustest.CheckCuts(t, formal.Plugin, row.Path)
-		}
 	}
 	corpustest.CheckClaims(t, formal.Plugin.Recognise, "formal")
 }

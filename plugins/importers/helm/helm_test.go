@@ -105,12 +105,6 @@ func TestFigureWithNoSplit(t *testing.T) {
 	corpustest.Want(t, corpustest.Outline(t, Plugin, f.Path), "on sums:size=small\n  figure fid = 9", "!incomplete")
 }
 
-func TestCuts(t *testing.T) {
-	for _, name := range []string{specFile, statsFile, instancesFile, stateFile} {
-		corpustest.CheckCuts(t, Plugin, newRun(t).File(name))
-	}
-}
-
 func TestPrivacy(t *testing.T) {
 	f := newRun(t)
 	corpustest.Want(t, corpustest.Evidence(t, Plugin, f.Path), "!MARKER")

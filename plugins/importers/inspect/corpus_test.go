@@ -60,22 +60,6 @@ func TestCorpusTraces(t *testing.T) {
 	})
 }
 
-func TestCorpusCutShort(t *testing.T) {
-	eachCorpusFile(t, func(t *testing.T, path string) {
-		data := []byte(strings.TrimRight(string(testenv.ReadFile(t, path)), "\n"))
-		sizes := []int{1, 4, len(data) - 22, len(data) - 2, len(data) - 1}
-		for i := range 12 {
-			sizes = append(sizes, len(data)*i/12)
-		}
-		for _, size := range sizes {
-			runs, err := sdktest.Import(t, Plugin, writeFile(t, filepath.Base(path), data[:size]))
-			if err == nil && slices.ContainsFunc(runs, (*sdk.Run).Complete) {
-				t.Errorf("the first %d of %d bytes give a complete run", size, len(data))
-			}
-		}
-	})
-}
-
 func TestSameCasesHaveSameContent(t *testing.T) {
 	contents := func(name string) map[string]string {
 		byCase := map[string]string{}

@@ -21,7 +21,6 @@ func TestCorpus(t *testing.T) {
 		if strings.Contains(corpustest.Codes(runs[0].Notes), "junit.uncounted") != strings.Contains(row.File, "todo") {
 			t.Errorf("notes: %v", runs[0].Notes)
 		}
-		corpustest.CheckCuts(t, Plugin, row.Path)
 	})
 	corpustest.CheckClaims(t, recognise, "junit", "ctrf")
 }

@@ -31,6 +31,7 @@ type collection struct {
 	values   map[identity]float64 // of each score that was seen
 	rows     int                  // distinct rows of lists of scores
 	pages    pages
+	openEnd  string // the column of a score that may be cut short
 }
 
 func newCollection(in *sdk.Import, s *settings) *collection {
@@ -103,6 +104,9 @@ func (c *collection) finish() error {
 		run.addMissing()
 		run.note(noteLabels, func(m *metric) bool { return m.unmapped })
 		run.note(noteTwice, func(m *metric) bool { return m.twice })
+		if c.openEnd != "" {
+			run.AddNote(model.OpenEnd.With(c.openEnd))
+		}
 		if c.rows < c.pages.total {
 			run.MarkIncomplete(pagesLack.With(c.pages.total, c.rows))
 		}

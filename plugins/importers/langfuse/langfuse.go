@@ -120,6 +120,9 @@ func (c *collection) read(f sdk.File) error {
 		}
 		return nil
 	})
+	if scoretable.Has([]string{t.OpenEnd}, "value", "stringValue") {
+		c.openEnd = t.OpenEnd
+	}
 	if err == nil && !found {
 		return errors.New("the file holds no trace and no score")
 	}

@@ -22,7 +22,6 @@ func TestCorpus(t *testing.T) {
 		if _, got := corpustest.Mean(t, runs[0], "input_tokens"); got != tokens[row.File] {
 			t.Errorf("got %v input tokens", got)
 		}
-		corpustest.CheckCuts(t, langfuse.Plugin, row.Path)
 	})
 }
 

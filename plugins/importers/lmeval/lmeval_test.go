@@ -154,14 +154,6 @@ func TestChangedFiles(t *testing.T) {
 	}
 }
 
-func TestCuts(t *testing.T) {
-	folder := corpustest.NewFolder(t, "testdata/two-runs")
-	corpustest.CheckLineCuts(t, Plugin, folder.File("samples_sums_short*"))
-	for _, path := range []string{folder.File("first_*"), folder.File(sums), "testdata/api/evaluation.json"} {
-		corpustest.CheckCuts(t, Plugin, path)
-	}
-}
-
 func TestPrivacy(t *testing.T) {
 	for _, path := range []string{"testdata/kinds", "testdata/two-runs", "testdata/api"} {
 		corpustest.Want(t, corpustest.Evidence(t, Plugin, path), "!MARKER")

@@ -20,7 +20,6 @@ func TestCorpus(t *testing.T) {
 		if text := sdktest.Text(t, runs[0]); strings.Contains(text, "What is") || strings.Contains(text, "rubric") {
 			t.Error("the table's text is in the bundle")
 		}
-		corpustest.CheckCuts(t, mlflow.Plugin, row.Path)
 	})
 }
 

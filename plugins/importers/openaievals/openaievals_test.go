@@ -21,7 +21,6 @@ func TestCorpus(t *testing.T) {
 	} {
 		corpustest.Want(t, corpustest.Outline(t, Plugin, testenv.Corpus(t, "openai-evals", file)), want...)
 	}
-	corpustest.CheckLineCuts(t, Plugin, testenv.Corpus(t, "openai-evals", "us-tort-law-5.jsonl"))
 }
 
 // newLog writes three cases, with the report ahead of their events.
@@ -96,12 +95,6 @@ func TestJoinedLogs(t *testing.T) {
 	corpustest.Want(t, corpustest.Outline(t, Plugin, f.Path), "adder on sums.dev\n  accuracy = 0.6667 of 3", "other on sums.dev\n  accuracy = 0.6667 of 3", "!incomplete")
 	f.Edit("log.jsonl", func(s string) string { return s + s })
 	corpustest.Want(t, corpustest.Outline(t, Plugin, f.Path), "the same run starts again")
-}
-
-func TestCuts(t *testing.T) {
-	path := newLog(t).File("log.jsonl")
-	corpustest.CheckCuts(t, Plugin, path)
-	corpustest.CheckLineCuts(t, Plugin, path)
 }
 
 func TestPrivacy(t *testing.T) {

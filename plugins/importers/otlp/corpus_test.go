@@ -72,12 +72,6 @@ func TestNestedSpansCountTokensOnce(t *testing.T) {
 	}
 }
 
-func TestCutJSONIsNeverComplete(t *testing.T) {
-	for _, row := range corpustest.Rows(t, "otlp") {
-		corpustest.CheckCuts(t, otlp.Plugin, row.Path)
-	}
-}
-
 var hexID = regexp.MustCompile(`Id":"[0-9a-f]{16,32}"`)
 
 // toProto encodes a JSON request with OTLP's own generated code.

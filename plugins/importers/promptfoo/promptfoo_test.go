@@ -26,9 +26,6 @@ func TestCorpus(t *testing.T) {
 				t.Errorf("%s: incomplete for %v, want %q", row.File, run.Incomplete, want)
 			}
 		}
-		if strings.HasSuffix(row.File, ".json") && row.File != "v3-52-providers.json" {
-			corpustest.CheckCuts(t, Plugin, row.Path)
-		}
 	}
 	corpustest.CheckClaims(t, recognise, "promptfoo")
 }

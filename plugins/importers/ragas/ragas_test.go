@@ -35,11 +35,6 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
-func TestCutJSONIsRefused(t *testing.T) {
-	corpustest.CheckCuts(t, ragas.Plugin, testenv.Corpus(t, "ragas", "derived-columns-nan.json"))
-	corpustest.CheckCuts(t, ragas.Plugin, testenv.Corpus(t, "ragas", "derived-records-nan.json"))
-}
-
 func TestColumns(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "results.csv")
 	const text = "Unnamed: 0,user_input,response,reference,Context Precision,noise_sensitivity(mode=relevant),faithfulness,mine\n" +

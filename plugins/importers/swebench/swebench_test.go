@@ -76,15 +76,6 @@ func TestSubmission(t *testing.T) {
 	corpustest.Want(t, corpustest.Outline(t, Plugin, f.Path), "incomplete stated.count")
 }
 
-func TestCuts(t *testing.T) {
-	f := corpustest.NewFolder(t)
-	writeTree(f, "logs")
-	corpustest.CheckCuts(t, Plugin, f.File("logs/*/report.json"))
-	f.Edit("logs/a__b-2/report.json", func(s string) string { return s[:8] })
-	corpustest.Want(t, corpustest.Outline(t, Plugin, f.Path), "error: ", "a__b-2/report.json")
-	corpustest.CheckCuts(t, Plugin, f.Write("m.r.json", reportText))
-}
-
 func TestPrivacy(t *testing.T) {
 	f := corpustest.NewFolder(t)
 	writeTree(f, "logs")

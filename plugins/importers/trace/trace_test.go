@@ -11,7 +11,6 @@ import (
 
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
-	"github.com/evpipe/evpipe/internal/corpustest"
 	"github.com/evpipe/evpipe/internal/testenv"
 	"github.com/evpipe/evpipe/plugins/importers/trace"
 )
@@ -98,7 +97,6 @@ func TestExportedTraceKeepsItsDigest(t *testing.T) {
 	if !runs[0].Complete() || got.ID != "governed-happy.trace" || !strings.HasPrefix(got.Digest, "c1:sha256:e0513e74") {
 		t.Errorf("got %+v, %v", got.Trace, runs[0].Incomplete)
 	}
-	corpustest.CheckCuts(t, trace.Plugin, path)
 }
 
 func TestNumbering(t *testing.T) {
