@@ -141,7 +141,7 @@ func drawRecord(t *rapid.T) []byte {
 // outcome is what a program gives by each of its methods, with errors made alike.
 type outcome struct{ truth, key string }
 
-func hclOutcome(t *rapid.T, tree hcl.Expression, record []byte) outcome {
+func hclOutcome(t rapid.TB, tree hcl.Expression, record []byte) outcome {
 	v, diags := tree.Value(&hcl.EvalContext{
 		Variables: map[string]cty.Value{"event": recordAsCty(t, record), "var": variables}, Functions: Functions(),
 	})
@@ -163,7 +163,7 @@ func hclOutcome(t *rapid.T, tree hcl.Expression, record []byte) outcome {
 	return want
 }
 
-func programOutcome(t *rapid.T, p *Program) outcome {
+func programOutcome(t rapid.TB, p *Program) outcome {
 	got := outcome{"error", "error"}
 	if truth, err := p.Bool(); err == nil {
 		got.truth = fmt.Sprint(truth)

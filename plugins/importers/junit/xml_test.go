@@ -62,33 +62,40 @@ func scan(text string, bufferSize int) ([]string, error) {
 	}
 }
 
+// decode is scan by encoding/xml.
+func decode(text string) (items []string, err error) {
+	var data []byte
+	for decoder := xml.NewDecoder(strings.NewReader(text)); ; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return append(items, string(data)), nil
+		} else if err != nil {
+			return nil, err
+		}
+		switch token := token.(type) {
+		case xml.StartElement:
+			items = append(items, token.Name.Local)
+			for _, attribute := range token.Attr {
+				items = append(items, attribute.Name.Local, attribute.Value)
+			}
+		case xml.EndElement:
+			items = append(items, "/"+token.Name.Local)
+		case xml.CharData:
+			data = append(data, token...)
+		}
+	}
+}
+
 func TestScannerAgreesWithEncodingXML(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := drawElement(t, 3)
-		var want []string
-		var data []byte
-		for decoder := xml.NewDecoder(strings.NewReader(text)); ; {
-			token, err := decoder.Token()
-			if errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				t.Fatal(err)
-			}
-			switch token := token.(type) {
-			case xml.StartElement:
-				want = append(want, token.Name.Local)
-				for _, attribute := range token.Attr {
-					want = append(want, attribute.Name.Local, attribute.Value)
-				}
-			case xml.EndElement:
-				want = append(want, "/"+token.Name.Local)
-			case xml.CharData:
-				data = append(data, token...)
-			}
+		want, err := decode(text)
+		if err != nil {
+			t.Fatal(err)
 		}
 		size := rapid.IntRange(16, 64).Draw(t, "buffer")
-		if got, err := scan(text, size); !errors.Is(err, io.EOF) || !slices.Equal(got, append(want, string(data))) {
-			t.Fatalf("%s: got %q, %v; want %q, %q", text, got, err, want, data)
+		if got, err := scan(text, size); !errors.Is(err, io.EOF) || !slices.Equal(got, want) {
+			t.Fatalf("%s: got %q, %v; want %q", text, got, err, want)
 		}
 		if _, err := scan(text[:rapid.IntRange(1, len(text)-1).Draw(t, "cut")], size); !errors.Is(err, errCutOff) {
 			t.Fatalf("a cut gives %v", err)

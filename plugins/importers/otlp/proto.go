@@ -217,6 +217,7 @@ func (r *rawItem) decodeProtoSpan(text []byte) error {
 		case 10<<3 | varint:
 			r.droppedAttributes = f.number > 0
 		case 11<<3 | sized:
+			broken = broken || !isMessage(f.bytes)
 			r.events = append(r.events, rawEvent{
 				protoField(f.bytes, 2<<3|sized).bytes, protoField(f.bytes, 1<<3|fixed64).number, protoAttributes(f.bytes, 3),
 			})
@@ -224,6 +225,8 @@ func (r *rawItem) decodeProtoSpan(text []byte) error {
 			r.droppedEvents = f.number > 0
 		case 15<<3 | sized:
 			r.status, r.message = protoField(f.bytes, 3<<3|varint).number, protoField(f.bytes, 2<<3|sized).bytes
+			// What cannot be read may be a failure.
+			broken = broken || !isMessage(f.bytes) || r.status > statusError
 		}
 	}
 	if broken || f.broken {
@@ -253,6 +256,14 @@ func (r *rawItem) decodeProtoLog(text []byte) {
 			r.name = f.bytes
 		}
 	}
+}
+
+func isMessage(text []byte) bool {
+	f := protoFields{rest: text}
+	for f.next() {
+		continue
+	}
+	return !f.broken
 }
 
 // protoField returns a message's field, or an empty one.

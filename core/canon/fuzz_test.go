@@ -1,0 +1,44 @@
+package canon_test
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/evpipe/evpipe/core/canon"
+)
+
+// FuzzShortcuts holds Check and Fields, which skip work, to Append.
+func FuzzShortcuts(f *testing.F) {
+	for _, seed := range []string{`{"a":[1,-0.5,{"b":null}],"c":"\u00e9\n","d":1e+22}`, `{ "b": 1.50, "a": {"z": true, "y": NaN} }`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, src []byte) {
+		text, err := canon.Append(nil, src)
+		isCanonical := err == nil && bytes.Equal(text, src)
+		if checked := new(canon.Encoder).Check(src); (checked == nil) != isCanonical {
+			t.Fatalf("Check gives %v, and Append %s, %v", checked, text, err)
+		}
+		fields, fieldsErr := new(canon.Encoder).Fields(src)
+		if err != nil || text[0] != '{' {
+			if fieldsErr == nil {
+				t.Fatalf("Fields takes what Append refuses with %v", err)
+			}
+			return
+		}
+		if fieldsErr != nil {
+			t.Fatal(fieldsErr)
+		}
+		last := map[string][]byte{}
+		for _, field := range fields {
+			last[canon.Unquote([]byte(`"`+string(field.Key)+`"`))] = field.Value
+		}
+		for key, value := range last {
+			if bytes.ContainsAny(value[:1], "-0123456789") {
+				value, _ = canon.Append(nil, value) // a float stays as written
+			}
+			if want := canon.Member(text, key); !bytes.Equal(value, want) {
+				t.Fatalf("field %q is %s, want %s", key, value, want)
+			}
+		}
+	})
+}
