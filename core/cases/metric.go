@@ -118,18 +118,24 @@ func (m *Metric) Attempts() (fewest, most int) {
 
 // Copies counts the cases that have the same input as another, less one for each
 // such input. Content must have been requested.
-func (m *Metric) Copies() int {
+func (m *Metric) Copies() (copies int) {
 	if m.content == nil {
 		return 0
 	}
-	inputs := make([]uint64, 0, m.Len())
-	for c := range m.All() {
-		if input := slices.Max(rowsOf(c, m.content)); input != 0 && len(c.contents()) == 1 {
-			inputs = append(inputs, input)
+	// Equal hashes fall in one part, and a part at a time takes little memory.
+	const partBits = 2
+	inputs := make([]uint64, 0, m.Len()>>partBits+m.Len()/64)
+	for part := range uint64(1 << partBits) {
+		inputs = inputs[:0]
+		for c := range m.All() {
+			if input := slices.Max(rowsOf(c, m.content)); input>>(64-partBits) == part && input != 0 && len(c.contents()) == 1 {
+				inputs = append(inputs, input)
+			}
 		}
+		slices.Sort(inputs)
+		copies += len(inputs) - len(slices.Compact(inputs))
 	}
-	slices.Sort(inputs)
-	return len(inputs) - len(slices.Compact(inputs))
+	return copies
 }
 
 // A Slice is the scores that have one value of a tag.
