@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -51,6 +52,8 @@ func (w *weighing) result() Assessment {
 			w.Status, w.Reasons = cmp.Or(w.Status, standing), append(w.Reasons, w.doubts[standing]...)
 		}
 	}
+	// Each side of a conflict gives the same reason.
+	w.Reasons = slices.CompactFunc(w.Reasons, func(a, b Note) bool { return a.Code == b.Code && maps.Equal(a.Args, b.Args) })
 	w.Reasons = w.Reasons[:min(len(w.Reasons), mostReasons)]
 	return w.Assessment
 }
