@@ -27,6 +27,8 @@ type RunOptions struct {
 	Out string
 	// SignKey, if set, is the file of the private key to sign with.
 	SignKey string
+	// NoExport runs no exporter. Earlier exports are still removed, as they are not of this run.
+	NoExport bool
 	GateOptions
 }
 
@@ -54,7 +56,7 @@ func (e *Engine) Run(ctx context.Context, options RunOptions) (*Result, error) {
 			return nil, err
 		}
 	}
-	if err := s.clearOutputs(plan, options); err != nil {
+	if err := cmp.Or(s.clearOutputs(plan, options), options.checkSigning(plan)); err != nil {
 		return nil, err
 	}
 
@@ -69,9 +71,22 @@ func (e *Engine) Run(ctx context.Context, options RunOptions) (*Result, error) {
 	if result.Bundle, err = s.keep(b, store.Of(plan.Dir), options.Out); err != nil {
 		return nil, err
 	}
+	if options.NoExport {
+		return result, nil
+	}
 	s.notary = notary{key: key, withinRun: true}
 	result.Exports, err = s.export(s.jobsOf(plan), b, result.Pins)
 	return result, err
+}
+
+// checkSigning refuses a run in which an exporter would lack its key after all the work.
+func (o RunOptions) checkSigning(plan *pipeline.Plan) error {
+	for _, export := range plan.Exports {
+		if export.Spec.GetSigns() && o.SignKey == "" && !o.NoExport {
+			return fmt.Errorf("exporter.%s signs what it writes; give --sign KEY (`evpipe keygen --out NAME` makes one), or --no-export", export.Address())
+		}
+	}
+	return nil
 }
 
 // clearOutputs removes all that the run will replace, so that no stale pass outlives a crash.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -32,6 +33,9 @@ func Generate(name string) (ed25519.PublicKey, error) {
 	}
 	publicDER, err := x509.MarshalPKIXPublicKey(public)
 	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return nil, err
 	}
 	if err := writeKey(name+".key", 0o600, &pem.Block{Type: "PRIVATE KEY", Bytes: privateDER}); err != nil {

@@ -18,10 +18,10 @@ func TestOutsideProgramsReadIt(t *testing.T) {
 	script, _, _ = bytes.Cut(script, []byte("```"))
 	for want, command := range map[string][]string{
 		"36 traces match": {"python3", "-c", string(script)},
-		"[4,200]":         {"jq", "-cs", "[(map(select(.value == null)) | length), length]", "scores.jsonl"},
+		"[4,200]":         {"jq", "-cs", "[(map(select(.value == null)) | length), length]", "tables/scores.jsonl"},
 	} {
 		cmd := exec.Command(testenv.Tool(t, command[0]), command[1:]...)
-		cmd.Dir = folder
+		cmd.Dir = filepath.Dir(folder)
 		if output, err := cmd.CombinedOutput(); err != nil || strings.TrimSpace(string(output)) != want {
 			t.Errorf("%s: %v\n%s", command[0], err, output)
 		}

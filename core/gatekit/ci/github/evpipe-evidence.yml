@@ -36,7 +36,7 @@ jobs:
       - name: Make the evidence
         # Its verdict counts for nothing, so any bundle will do.
         run: |
-          evpipe run -f "$PIPELINE" --commit "$COMMIT" --out "$RUNNER_TEMP/evidence.evp" ||
+          evpipe run -f "$PIPELINE" --commit "$COMMIT" --no-export --out "$RUNNER_TEMP/evidence.evp" ||
             test -s "$RUNNER_TEMP/evidence.evp"
       - uses: actions/upload-artifact@v4
         with:

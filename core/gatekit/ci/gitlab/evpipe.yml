@@ -22,7 +22,7 @@ evpipe-evidence:
       commit="${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}"
       git checkout --quiet --detach "$commit"
       # Its verdict counts for nothing, so any bundle will do.
-      evpipe run -f "$PIPELINE" --commit "$commit" --out evidence.evp || test -s evidence.evp
+      evpipe run -f "$PIPELINE" --commit "$commit" --no-export --out evidence.evp || test -s evidence.evp
   artifacts:
     paths: [evidence.evp]
 
