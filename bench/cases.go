@@ -37,6 +37,11 @@ func init() {
 		f.head, f.row, f.tags = "case,topic,metric,value\n", "%[1]s,%[4]s,%[2]s,%[3]s\n", []string{"refunds", "shipping", "accounts"}
 		measureCases(b, f)
 	})
+	register("cases-inputs", "the same with each case's question, whose digest is kept", func(b *bench) {
+		f := distinctCases(uuid)
+		f.head, f.row = "case,question,metric,value\n", "%[1]s,Where is order %[5]d?,%[2]s,%[3]s\n"
+		measureCases(b, f)
+	})
 	register("cases-clustered", "the same in clusters of ten", func(b *bench) {
 		f := distinctCases(func(number int) string { return fmt.Sprint(uuid(number), ",", uuid(number/10)) })
 		f.head = "case,cluster,metric,value\n"
