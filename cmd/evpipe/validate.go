@@ -38,7 +38,7 @@ func (a *app) validateCommand() *cobra.Command {
 
 func (a *app) fmtCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "fmt [FILE...]",
+		Use:   "fmt [FILE|FOLDER...]",
 		Short: "Rewrite pipeline files in the standard layout, and list those that changed",
 	}
 	file := cmd.Flags().StringP("file", "f", pipeline.DefaultFile, "the pipeline `FILE`")
@@ -48,7 +48,7 @@ func (a *app) fmtCommand() *cobra.Command {
 			paths = append(paths, *file)
 		}
 		changed := []string{}
-		for _, path := range paths {
+		for _, path := range pipelineFiles(paths) {
 			source, formatted, err := pipeline.Format(path)
 			if err != nil {
 				return err
@@ -69,6 +69,22 @@ func (a *app) fmtCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// pipelineFiles replaces each folder with the .hcl files directly in it.
+func pipelineFiles(paths []string) (files []string) {
+	for _, path := range paths {
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			files = append(files, path) // reading it will name any fault
+		}
+		for _, entry := range entries {
+			if !entry.IsDir() && filepath.Ext(entry.Name()) == ".hcl" {
+				files = append(files, filepath.Join(path, entry.Name()))
+			}
+		}
+	}
+	return files
 }
 
 // rewrite replaces a user's file all at once, so that a full disk cannot cost them its content.
