@@ -40,7 +40,8 @@ func newWeighing(name string, supports int) *weighing {
 }
 
 func (w *weighing) doubt(standing Standing, why Note) {
-	if standing != Supported && len(w.doubts[standing]) < mostReasons {
+	isSame := func(n Note) bool { return n.Code == why.Code && maps.Equal(n.Args, why.Args) }
+	if standing != Supported && len(w.doubts[standing]) < mostReasons && !slices.ContainsFunc(w.doubts[standing], isSame) {
 		w.doubts[standing] = append(w.doubts[standing], why)
 	}
 }
