@@ -24,7 +24,7 @@ type delimited struct {
 	delimiter  byte
 	headerLine int
 	named      int // how many cells reach the last column that has a name
-	rows, bits int // so far, and those of them whose last cell is 0 or 1
+	longest    int // of the rows' last cells so far
 }
 
 func (d *delimited) next(r *Rows) (bool, error) {
@@ -54,12 +54,10 @@ func (d *delimited) next(r *Rows) (bool, error) {
 // watchEnd sets what becomes Table.OpenEnd.
 func (d *delimited) watchEnd(r *Rows) {
 	last := r.cells[d.named-1]
-	if d.rows++; len(last) == 1 && last[0]-'0' <= 1 {
-		d.bits++
-	}
-	if d.at > len(d.text) && strings.ContainsAny(last, "0123456789") && strings.HasSuffix(d.text, last) && (d.rows == 1 || d.bits < d.rows) {
+	if d.at > len(d.text) && strings.ContainsAny(last, "0123456789") && strings.HasSuffix(d.text, last) && (d.longest == 0 || len(last) < d.longest) {
 		r.openEnd = r.Columns[d.named-1]
 	}
+	d.longest = max(d.longest, len(last))
 }
 
 func (d *delimited) wrongWidth(count, want int) error {

@@ -50,7 +50,8 @@ type Table struct {
 	// LoneObject is set if the head shows one JSON object over several lines, and nothing more.
 	LoneObject bool
 	// OpenEnd, once [Map] has read every row, names the column of a number that ends the file with
-	// no line break, and so may have lost digits. A 0 or 1 below others of its kind does not count.
+	// no line break, and so may have lost digits. Spreadsheets end files so, and
+	// a number that is as long as any above it does not count.
 	OpenEnd string
 
 	open    func() (io.ReadCloser, error)
