@@ -3,6 +3,7 @@ package bundle
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"math"
 	"slices"
@@ -38,6 +39,7 @@ type metricColumns struct {
 	metric                           model.Metric
 	next                             *metricColumns // the metric that followed this one last time
 	rows, labelBytes                 int
+	caseSum                          uint64 // of the hashes of all rows' cases
 	cases, attempt, cluster, content textColumn
 	values                           []byte
 	tags                             map[string]*textColumn
@@ -131,6 +133,7 @@ func (r *RunWriter) AddScore(score model.Score) {
 		r.w.fail(errors.New("a score has no case id"))
 		return
 	}
+	c.caseSum += maphash.String(caseSeed, score.Case)
 	c.cases.set(c.rows, score.Case)
 	c.attempt.set(c.rows, score.Attempt)
 	c.cluster.set(c.rows, score.Cluster)
@@ -150,6 +153,20 @@ func (r *RunWriter) AddScore(score model.Score) {
 	if r.scores.pending > pendingLimit {
 		r.flushScores()
 	}
+}
+
+// caseSeed need not be fixed, since sums are only tested for equality.
+var caseSeed = maphash.MakeSeed()
+
+// MetricsAgree reports whether every metric so far has as many scores as any other for each case.
+func (r *RunWriter) MetricsAgree() bool {
+	sums := map[uint64]bool{}
+	for _, c := range r.scores.metrics {
+		if c.metric.Scores > 0 {
+			sums[c.caseSum] = true
+		}
+	}
+	return len(sums) <= 1
 }
 
 func (c *metricColumns) tag(name string) *textColumn {

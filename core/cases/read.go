@@ -26,9 +26,9 @@ type Request struct {
 	Tags     []string
 	Attempts bool
 	Content  bool
-	// Fill makes a metric with fewer than the run's expected cases take the
-	// rest from the other metrics, as missing scores with their ids, clusters
-	// and tags. Without it they are only counted, in [Metric.Absent].
+	// Fill makes a metric take the cases that it lacks from the other metrics, as
+	// missing scores with their ids, clusters and tags, if the run [model.Run.OwesScores].
+	// Without it those that expect_cases calls for are only counted, in [Metric.Absent].
 	Fill bool
 	// Last says that the Reader will read no more, which frees most of its memory.
 	Last bool
@@ -77,7 +77,7 @@ func (r *Reader) Read(run *bundle.Run, request Request) (map[string]*Metric, err
 		}
 		return r.idText.Err()
 	})
-	if err == nil && request.Fill && run.ExpectedCases > 0 {
+	if err == nil && request.Fill && run.OwesScores() {
 		err = r.fill(run, drafts)
 	}
 	if err != nil {
@@ -120,7 +120,7 @@ func (r *Reader) fill(run *bundle.Run, drafts map[string]*draft) error {
 				count++
 			}
 		}
-		if count < run.ExpectedCases {
+		if count < run.ExpectedCases || run.Uneven {
 			short[d] = has
 		}
 	}

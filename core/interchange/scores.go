@@ -9,10 +9,10 @@ import (
 	"github.com/evpipe/evpipe/core/model"
 )
 
-// EachScore passes on all of a run's scores. Under expect_cases, a case that lacks a
-// metric counts as missing; those follow as missing scores, since no reader of an export could tell.
+// EachScore passes on all of a run's scores. Where a case that lacks a
+// metric counts as missing, those follow as missing scores, since no reader of an export could tell.
 func EachScore(run *bundle.Run, use func(model.Score) error) error {
-	if run.ExpectedCases == 0 {
+	if !run.OwesScores() {
 		return run.EachScore(nil, use)
 	}
 	numbers, scored := map[string]int{}, map[string][]bool{}

@@ -32,6 +32,9 @@ type Run struct {
 	// ExpectedCases is the block's expect_cases, or 0. Set by evpipe. A metric
 	// that has fewer cases is missing the rest.
 	ExpectedCases int `json:"expected_cases,omitempty"`
+	// Uneven says that metrics may lack cases that others have, and that the
+	// source cannot tell a scorer that broke from one that did not apply.
+	Uneven bool `json:"uneven,omitempty"`
 	// Metrics lists, by name, every metric that has scores.
 	Metrics []Metric `json:"metrics,omitempty"`
 	// Figures are what the producer states of the whole run with no per-case scores behind it.
@@ -73,6 +76,9 @@ func (r *Run) RestsOn() Basis {
 
 // Complete reports whether the run is whole.
 func (r *Run) Complete() bool { return len(r.Incomplete) == 0 && r.Error == nil }
+
+// OwesScores reports whether a case of the run that a metric lacks counts as missing there.
+func (r *Run) OwesScores() bool { return r.ExpectedCases > 0 || r.Uneven }
 
 // HasEvidence reports whether there is anything in the run that a rule could meet.
 func (r *Run) HasEvidence() bool { return len(r.Metrics) > 0 || r.Traces > 0 }

@@ -21,7 +21,7 @@ var (
 	unseen        = model.Define("record.partition_unseen", `no sound record is in the partition "{partition}"`)
 	moreUnseen    = model.Define("record.more_unseen", "{more} more partitions were not seen")
 	missingScores = model.Define("record.missing_scores", "the metric lacks {missing} of its scores, which the rule could not judge")
-	missingCases  = model.Define("record.missing_cases", "the metric has {found} of the {expected} cases that expect_cases names")
+	missingCases  = model.Define("record.missing_cases", "the metric has {found} of the run's {expected} cases")
 	partialTraces = model.Define("record.partial_trace", "decisions may be lacking from this trace, so it cannot prove the rule")
 	notSelfTested = model.Define("record.not_self_tested", "that the checker reads its records: self_test is off")
 	unjudgedInvs  = model.Define("record.unjudged", "that run {run} decided rightly under {invariants}: no checker has that inv")
@@ -115,7 +115,7 @@ func (t *Tally) lostScores(run *bundle.Run) (findings []model.Finding, err error
 				first = score.Case
 			}
 		}
-		if run.ExpectedCases > 0 {
+		if run.OwesScores() {
 			cases[strings.Clone(score.Case)] = true
 		}
 		return nil
@@ -123,8 +123,12 @@ func (t *Tally) lostScores(run *bundle.Run) (findings []model.Finding, err error
 	if missing > 0 {
 		findings = append(findings, model.Finding{Note: missingScores.With(missing), Case: first})
 	}
-	if len(cases) < run.ExpectedCases {
-		findings = append(findings, model.Finding{Note: missingCases.With(len(cases), run.ExpectedCases)})
+	expected := run.ExpectedCases
+	if err == nil && expected == 0 && run.Uneven {
+		expected, err = run.CountCases()
+	}
+	if len(cases) < expected {
+		findings = append(findings, model.Finding{Note: missingCases.With(len(cases), expected)})
 	}
 	return findings, err
 }

@@ -157,13 +157,14 @@ func (r *Run) describe(was model.Run, holds Holds) {
 	if !holds.Scores {
 		return
 	}
+	r.Uneven = was.Uneven
 	found := map[string]int{}
 	for _, metric := range r.Scored() {
 		found[metric.Name] = metric.Scores
 	}
 	for _, metric := range was.Metrics {
-		// Under expect_cases the export has more rows: see interchange.EachScore.
-		if n := found[metric.Name]; r.Complete() && (n < max(metric.Scores, was.ExpectedCases) || was.ExpectedCases == 0) {
+		// The export can have more rows: see interchange.EachScore.
+		if n := found[metric.Name]; r.Complete() && (n < max(metric.Scores, was.ExpectedCases) || !was.OwesScores()) {
 			importing.CheckCount(r.RunWriter, "scores of "+metric.Name, max(metric.Scores, was.ExpectedCases), n)
 		}
 		metric.Evaluator = "" // that tie was the other pipeline's

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/suggest"
 )
 
@@ -14,7 +15,7 @@ var (
 	noteMixed    = model.Define("table.mixed_columns", "these columns hold more text than scores, and were not read as metrics: {columns}")
 	noteNumbered = model.Define("table.numbered_cases", "no column names the case, so cases are numbered by row; that two files list the same cases is not known")
 	noteRepeats  = model.Define("table.repeats", "no column names the attempt, so the {rows} that came again for a case counted as repeats of it")
-	noteUneven   = model.Define("table.uneven", "{fewest} has {few} and {most} has {many}; a case with no row for a metric counts as missing only under expect_cases")
+	noteUneven   = model.Define("table.uneven", "its metrics differ in their rows, and in a rule a case with no row for a metric counts as missing; if some apply to only some cases, set sparse = true")
 	noteErrored  = model.Define("table.errored", `the column "{column}" tells of an error in {rows} of the file, so those scores are missing; list it in ignore if they stand`)
 	noteTotals   = model.Define("table.totals", "left out as totals: {rows}")
 )
@@ -62,21 +63,23 @@ func (r *reading) finish() error {
 	}
 	for _, run := range r.runs {
 		run.Notes = slices.Clone(notes)
-		metrics := run.Scored()
-		if len(metrics) == 0 {
-			continue
-		}
-		byScores := func(a, b model.Metric) int { return a.Scores - b.Scores }
-		if few, many := slices.MinFunc(metrics, byScores), slices.MaxFunc(metrics, byScores); few.Scores < many.Scores {
-			run.AddNote(noteUneven.With(few.Name, model.Count(few.Scores, "row"), many.Name, many.Scores))
+		if !r.mapping.Sparse {
+			MarkIfUneven(run.RunWriter)
 		}
 		if r.metric != none {
-			for _, metric := range metrics {
+			for _, metric := range run.Scored() {
 				run.DescribeMetric(describe(metric.Name))
 			}
 		}
 	}
 	return nil
+}
+
+// MarkIfUneven makes a row that is absent count as an empty one would: a scorer that breaks often writes neither.
+func MarkIfUneven(run *sdk.RunWriter) {
+	if run.Uneven = !run.MetricsAgree(); run.Uneven {
+		run.AddNote(noteUneven.With())
+	}
 }
 
 // checkSpellings refuses a metric, system or suite that is spelled in two ways,

@@ -61,6 +61,8 @@ type Mapping struct {
 	Settings
 	// Metric and Value name the columns of a long table.
 	Metric, Value string
+	// Sparse says that a metric applies only to the cases that have a row for it.
+	Sparse bool
 	// OnlyCase, if it is set, is the case of all rows of a table in which no column names one.
 	OnlyCase string
 	// MetricOf describes the metric of a column, for a tool whose tables are

@@ -181,14 +181,20 @@ func TestACSVFileAloneKeepsItsRunsStates(t *testing.T) {
 	}
 }
 
-func TestCasesThatOnlyExpectCasesCountsStayMissing(t *testing.T) {
+func TestCasesWithNoRowStayMissing(t *testing.T) {
+	for _, setting := range []string{"", "expect_cases = 3\nsparse = true"} {
+		casesWithNoRowStayMissing(t, setting)
+	}
+}
+
+func casesWithNoRowStayMissing(t *testing.T, setting string) {
 	source := filepath.Join(t.TempDir(), "uneven.csv")
 	if err := os.WriteFile(source, []byte("case,metric,value\na,match,1\nb,match,1\nb,-loss,0\nc,-loss,0\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	trip := trips["csv file"]
 	trip.rules = strings.NewReplacer("at_most = 9", "at_most = 0.9", `clusters = "per_cluster"`, "").Replace(trip.rules)
-	blocks := fmt.Sprintf("importer \"scores\" \"x\" {\npath = %q\nexpect_cases = 3\n}\nexporter \"csv\" \"x\" { path = \"a.csv\" }", source)
+	blocks := fmt.Sprintf("importer \"scores\" \"x\" {\npath = %q\n%s\n}\nexporter \"csv\" \"x\" { path = \"a.csv\" }", source, setting)
 	first := trip.judge(t, "importer.scores.x", blocks, scores.Plugin, csv.Plugin)
 	second := trip.back(t, filepath.Join(first.Dir, "a.csv"))
 	for i, d := range second.Judgment.Decisions {

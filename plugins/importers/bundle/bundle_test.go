@@ -171,7 +171,7 @@ func TestARunsWholeDescriptionComesOver(t *testing.T) {
 			System: model.Versioned{Name: "agent", Version: "2"}, Suite: model.Versioned{Name: "refunds"}, Evaluators: []model.Versioned{{Name: "judge"}},
 			Incomplete: note("cut"), Failures: note("failed"), Notes: note("remark"), Figures: []model.Figure{{Name: "bleu", Value: 1}},
 			Withheld: []string{"args"}, EventTypes: []string{model.RunFinished}, Graph: &model.Graph{Pin: canon.Digest(nil)}, ExitCode: new(3),
-			Proofs: []model.Proof{{Property: "p", Model: "m", Status: model.Proved}},
+			Proofs: []model.Proof{{Property: "p", Model: "m", Status: model.Proved}}, Uneven: true,
 		}
 		run.AddScore(sdk.Score{Case: "a", Metric: "ok"})
 		run.Emit(model.RunFinished, "", nil)

@@ -26,6 +26,7 @@ func describe(run *sdk.RunWriter, shards []shard, mixedVersions bool) ([]model.M
 		systems, suites = append(systems, s.System.Version), append(suites, s.Suite.Version)
 		run.Evaluators = appendNew(run.Evaluators, s.Evaluators)
 		run.Proofs = append(run.Proofs, s.Proofs...)
+		run.Uneven = run.Uneven || s.Uneven
 		run.Withheld = appendNew(run.Withheld, s.Withheld)
 		if s.ExitCode != nil && (run.ExitCode == nil || *run.ExitCode == 0) {
 			run.ExitCode = s.ExitCode

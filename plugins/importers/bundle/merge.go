@@ -69,14 +69,14 @@ func (m *merger) copyScores(shard int32) error {
 }
 
 // fillMissing writes out the missing scores that a shard only implies: those of
-// a metric that it lacks, and those that its own expect_cases stood for.
+// a metric that it lacks, and those that it owes.
 func (m *merger) fillMissing(shard int32) error {
 	s := m.shards[shard]
 	var lacking []string
 	for _, metric := range m.metrics {
 		if _, has := s.Metric(metric.Name); !has {
 			lacking = append(lacking, metric.Name)
-		} else if s.ExpectedCases == 0 {
+		} else if !s.OwesScores() {
 			continue
 		}
 		scored := map[idKey]bool{}

@@ -25,6 +25,7 @@ type settings struct {
 	Redact     []string `json:"redact" doc:"Payload fields to leave out, as dotted paths. End one with ? if it may be absent."`
 	EventTypes []string `json:"event_types" doc:"All the types of event that the program can record. By default, any."`
 	Tags       []string `json:"tags" doc:"Columns to store with each score, for slicing."`
+	Sparse     bool     `json:"sparse" doc:"A metric applies only to the cases that have a score for it. Otherwise the rest count as missing."`
 }
 
 // Limits on a block.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/scoretable"
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
@@ -220,6 +221,9 @@ func (g *gatherer) finish() error {
 			if sc := g.lacking[kind.name]; sc != nil && g.given[kind.name] {
 				run.MarkIncomplete(lopsided.With(sc.about(), kind.name))
 			}
+		}
+		if !g.Sparse {
+			scoretable.MarkIfUneven(run)
 		}
 		if !g.Reproduce {
 			run.AddNote(runOnce.With())

@@ -171,6 +171,7 @@ func (r reader) write(ctx context.Context, sc *scenario, outputs []output, newRu
 			continue
 		}
 		mapping := scoretable.Mapping{Settings: scoretable.Settings{Tags: r.Tags, Totals: "refuse"}, OnlyCase: cmp.Or(sc.name, mainID)}
+		mapping.Sparse = true // only all the scenarios together show what is absent
 		if err := mapping.Read(scoretable.Source{Open: open, NewRun: newRun}); err != nil {
 			return fmt.Errorf("%s: %w", o.name, err)
 		}

@@ -21,6 +21,7 @@ type settings struct {
 	scoretable.Settings
 	Metric string `json:"metric" doc:"The column that names the metric, in a long table."`
 	Value  string `json:"value" doc:"The column that holds the score, in a long table."`
+	Sparse bool   `json:"sparse" doc:"In a long table, a metric applies only to the cases that have a row for it. Otherwise the rest count as missing."`
 }
 
 // Plugin is the scores importer.
@@ -37,7 +38,7 @@ var Plugin = sdk.Importer[settings]{
 	Recognise:  recognise,
 	Extensions: []string{".csv", ".tsv", ".json", ".jsonl", ".ndjson"},
 	Import: func(_ context.Context, in *sdk.Import, s settings) error {
-		mapping := scoretable.Mapping{Settings: s.Settings, Metric: s.Metric, Value: s.Value}
+		mapping := scoretable.Mapping{Settings: s.Settings, Metric: s.Metric, Value: s.Value, Sparse: s.Sparse}
 		others, _, err := reimport.Tables(in, s.Path, tabular.Scores)
 		if mapping.Path = others; err != nil {
 			return err
