@@ -56,7 +56,8 @@ claim "c%[1]d" { supported_by = [checker.threshold.r%[1]d] }
 `, n)
 				}
 			})
-			b.prepare("run", "-f", folder+"/pipeline.hcl")
+			b.evpipe("run, "+strconv.Itoa(nodes/2)+" decisions", "run", "-f", folder+"/pipeline.hcl", "--out", "slices.evp")
+			b.evpipe("verify", "verify", "slices.evp")
 			b.text(folder+"/scores.csv", "changed, so that every node rests on a stale run")
 			b.evpipe("graph of "+folder+" nodes", "graph", "-f", folder+"/pipeline.hcl", "--out", "graph.json")
 		}

@@ -234,6 +234,10 @@ func getBuffer() *[]byte {
 	return buf
 }
 
-func putBuffer(buf *[]byte) { buffers.Put(buf) }
+func putBuffer(buf *[]byte) {
+	if cap(*buf) <= 8*segmentSize { // a larger one would long outlive its use
+		buffers.Put(buf)
+	}
+}
 
 func resize(buf []byte, size uint64) []byte { return slices.Grow(buf[:0], int(size))[:size] }

@@ -96,6 +96,31 @@ func (w *Writer) addJSON(name string, v any) {
 	w.addBytes(name, text)
 }
 
+// addJudgment is addJSON that writes one decision at a time, as the whole would be copied several times over.
+func (w *Writer) addJudgment(judgment *model.Judgment) {
+	rest := *judgment
+	rest.Decisions = rest.Decisions[:0]
+	frame, err := canon.Marshal(&rest)
+	w.fail(err)
+	text := []byte{'{'}
+	for key, value := range canon.Members(frame) {
+		text = append(append(append(text, key...), ':'), value...)
+		if string(key) == `"decisions"` {
+			for i := range judgment.Decisions {
+				decision, err := canon.Marshal(&judgment.Decisions[i])
+				w.fail(err)
+				if text = text[:len(text)-len("]")]; i > 0 {
+					text = append(text, ',')
+				}
+				text = append(append(text, decision...), ']')
+			}
+		}
+		text = append(text, ',')
+	}
+	text[len(text)-1] = '}'
+	w.add(judgmentName, &text)
+}
+
 // put writes an entry that is already packed.
 func (w *Writer) put(e entry, packing zip.FileHeader, packed io.Reader) error {
 	if err := w.budget.addSize(e.Name, uint64(e.Size)); err != nil {
@@ -189,7 +214,7 @@ func Seal(out io.Writer, evidence *Evidence, judgment *model.Judgment, context *
 	w := NewWriter(out)
 	w.addJSON(contextName, context)
 	w.copy(evidence.archive, evidence.archive.entries, "", "")
-	w.addJSON(judgmentName, judgment)
+	w.addJudgment(judgment)
 	if len(origins) > 0 {
 		w.addJSON(originsName, origins)
 	}

@@ -37,7 +37,7 @@ func Marshal(v any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Append(nil, text)
+	return Append(make([]byte, 0, len(text)), text)
 }
 
 // Append appends the c1 text of the one JSON value in src.

@@ -88,6 +88,9 @@ func unmarshalString(text []byte, v reflect.Value) error {
 	return nil
 }
 
+// A sharer is an item of a long list that can save memory, given a pointer to the item before it.
+type sharer interface{ Share(earlier any) }
+
 func unmarshalSlice(text []byte, v reflect.Value) error {
 	length := 0
 	for range Elements(text) {
@@ -97,9 +100,13 @@ func unmarshalSlice(text []byte, v reflect.Value) error {
 	}
 	v.Grow(length)
 	for element := range Elements(text) {
-		v.SetLen(v.Len() + 1)
-		if err := unmarshal(element, v.Index(v.Len()-1)); err != nil {
+		i := v.Len()
+		v.SetLen(i + 1)
+		if err := unmarshal(element, v.Index(i)); err != nil {
 			return err
+		}
+		if item, ok := v.Index(i).Addr().Interface().(sharer); ok && i > 0 {
+			item.Share(v.Index(i - 1).Addr().Interface())
 		}
 	}
 	return nil

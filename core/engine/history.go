@@ -53,23 +53,37 @@ func eachStored(ctx context.Context, from store.Store, visit func(stored)) (dama
 	}
 	slices.Reverse(entries)
 	damaged = []Damaged{}
-	err = ordered.Map(entries, func(entry store.Entry) (read, error) {
-		s, err := readStored(from.Path(entry))
-		if err == nil && !strings.HasPrefix(entry.File, graph.Short(s.BundleDigest)) {
-			err = errors.New("it is not the bundle that was stored under this name")
-		}
-		if s.time = entry.Time; err != nil {
-			s.path = shortPath(from.Path(entry))
-		}
-		return read{s, err}, ctx.Err()
-	}, func(r read) error {
+	const manyDecisions = 5000
+	alone := true // the next bundle may be large, and several of those would not fit in memory
+	queue := ordered.NewQueue(func(r read) error {
 		if r.err == nil {
+			alone = len(r.Decisions) > manyDecisions
 			visit(r.stored)
 		} else if d := (Damaged{r.path, r.err.Error()}); !slices.Contains(damaged, d) {
 			damaged = append(damaged, d)
 		}
 		return nil
 	})
+	for _, entry := range entries {
+		start := queue.Go
+		if alone {
+			start = queue.Finish
+		}
+		err := start(func() (read, error) {
+			s, err := readStored(from.Path(entry))
+			if err == nil && !strings.HasPrefix(entry.File, graph.Short(s.BundleDigest)) {
+				err = errors.New("it is not the bundle that was stored under this name")
+			}
+			if s.time = entry.Time; err != nil {
+				s.path = shortPath(from.Path(entry))
+			}
+			return read{s, err}, ctx.Err()
+		})
+		if err != nil {
+			break
+		}
+	}
+	err = queue.Wait()
 	return damaged, err
 }
 

@@ -9,13 +9,14 @@ import (
 // PaceCollector suits the collector to evpipe's heaps, which are small with
 // evidence streaming through them, or large columns that hold no pointer. By
 // default it would sweep the first every few milliseconds, and let the second
-// double. A collection costs what it must scan, so that sets the room for garbage.
+// double. A collection costs what it must scan, so that sets the room for garbage,
+// until the heap nears the ceiling that keeps a process under 256 MB.
 //
 // It runs again after each collection. Short work ends before the first. It
 // affects the whole process, so only plugin processes get it unasked.
 func PaceCollector() {
 	const (
-		leastRoom                 = 20 << 20
+		leastRoom, ceiling        = 20 << 20, 150 << 20
 		leastPercent, mostPercent = 5, 800 // at the most, the first collection comes at 32 MB
 	)
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
@@ -25,7 +26,8 @@ func PaceCollector() {
 		runtime.AddCleanup(new([64]byte), func(struct{}) {
 			metrics.Read(samples)
 			live, scanned := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-			pace(100 * (leastRoom + min(scanned, live)) / max(live, 1))
+			room := leastRoom + min(scanned, live, max(ceiling-min(live, ceiling), scanned/8))
+			pace(100 * room / max(live, 1))
 		}, struct{}{})
 	}
 	pace(mostPercent)

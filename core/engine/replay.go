@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/evpipe/evpipe/core/canon"
@@ -19,7 +20,7 @@ const tolerance = 2e-8
 
 // replay makes each decision again from the evidence and the policy.
 func (v *verifier) replay() error {
-	policy, stored := v.bundle.Policy, byBlock(v.bundle.Judgment.Checked())
+	policy, stored := v.bundle.Policy, model.ByBlock(v.bundle.Judgment.Checked())
 	var blocks []model.CheckerBlock
 	var unsettled []string
 	for _, block := range policy.Checkers {
@@ -45,7 +46,7 @@ func (v *verifier) replay() error {
 	if err := model.CheckSize(policy, v.bundle.Descriptions(), checked, 0); err != nil {
 		return failed("on replay, %v", err)
 	}
-	replayed := byBlock(model.Judge(policy, v.bundle.Descriptions(), checked).Checked())
+	replayed := model.ByBlock(model.Judge(policy, v.bundle.Descriptions(), checked).Checked())
 	var mismatches []string
 	for _, block := range blocks {
 		was, now := stored[block.Address()], replayed[block.Address()]
@@ -100,14 +101,6 @@ func revisionOf(decisions []model.Decision) (revision int) {
 	return revision
 }
 
-func byBlock(decisions []model.Decision) map[string][]model.Decision {
-	groups := map[string][]model.Decision{}
-	for _, d := range decisions {
-		groups[d.Block] = append(groups[d.Block], d)
-	}
-	return groups
-}
-
 // compareDecisions describes the first way in which a block's stored decisions
 // differ from its replayed ones, or returns "".
 func compareDecisions(stored, replayed []model.Decision) string {
@@ -152,6 +145,9 @@ func sameDecision(was, now model.Decision) bool {
 		near.Lower = snap(near.Lower, was.Estimate.Lower)
 		near.Upper = snap(near.Upper, was.Estimate.Upper)
 		now.Estimate = &near
+	}
+	if reflect.DeepEqual(was, now) {
+		return true
 	}
 	x, errX := canon.Marshal(was)
 	y, errY := canon.Marshal(now)

@@ -184,6 +184,9 @@ func (p *Plugin) Check(ctx context.Context, name string, tasks []*Task, evidence
 		if err := json.Unmarshal(text, &d); err != nil || !asked[d.Block] {
 			return p.misbehaved("sent something that is not a decision on one of its blocks")
 		}
+		if len(decisions) > 0 {
+			d.Share(&decisions[len(decisions)-1])
+		}
 		decisions = append(decisions, d)
 		return nil
 	})

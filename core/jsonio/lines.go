@@ -58,14 +58,14 @@ func MapRecords[T any](r io.Reader, lastEnd func(text []byte) int, parse func(Ch
 		*buf, tail = text, append(tail[:0], text[end:]...)
 		chunk := Chunk{text[:end], line}
 		line += bytes.Count(chunk.Text, []byte("\n"))
-		err := queue.Go(func() (parsed, error) {
+		job := func() (parsed, error) {
 			value, err := parse(chunk)
 			return parsed{value, buf}, err
-		})
-		if err == nil && readErr == nil {
+		}
+		if readErr == nil && queue.Go(job) == nil {
 			continue
 		}
-		if err := queue.Wait(); err != nil || errors.Is(readErr, io.EOF) {
+		if err := queue.Finish(job); err != nil || errors.Is(readErr, io.EOF) {
 			return err
 		}
 		return fmt.Errorf("line %d: %w", line, readErr)

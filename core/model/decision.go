@@ -115,3 +115,16 @@ func (f Finding) String() string {
 	}
 	return f.Note.String()
 }
+
+// Share lets the decision use the notes of the one before it, where they are
+// the same, as among a block's slices. They are most of its memory.
+// It is for canon.Unmarshal, and takes a *Decision.
+func (d *Decision) Share(earlier any) {
+	before := earlier.(*Decision)
+	if d.Rule.equal(before.Rule) {
+		d.Rule = before.Rule
+	}
+	if len(d.Limits) > 0 && slices.EqualFunc(d.Limits, before.Limits, Note.equal) {
+		d.Limits = slices.Clip(before.Limits)
+	}
+}

@@ -28,14 +28,11 @@ func Judge(policy *Policy, runs []*Run, checked []Decision) *Judgment {
 
 // JudgeIn is Judge with a date for waivers, and with sign-offs.
 func JudgeIn(c Circumstances, policy *Policy, runs []*Run, checked []Decision) *Judgment {
-	byBlock := map[string][]Decision{}
-	for _, d := range checked {
-		byBlock[d.Block] = append(byBlock[d.Block], d)
-	}
+	byBlock := ByBlock(checked)
 	judging := newJudging(policy, runs, c)
 	byID := judging.byID
 
-	j := &Judgment{Decisions: importerDecisions(policy, runs)}
+	j := &Judgment{Decisions: slices.Grow(importerDecisions(policy, runs), len(checked)+len(policy.Approvals)+len(policy.Claims))}
 	for i := range policy.Checkers {
 		block := &policy.Checkers[i]
 		for _, d := range blockDecisions(block, runs, byID, byBlock[block.Address()]) {
@@ -53,6 +50,24 @@ func JudgeIn(c Circumstances, policy *Policy, runs []*Run, checked []Decision) *
 	j.Verdict = verdictOf(policy, j.Decisions)
 	j.NotEstablished = caveats(policy, runs, j, waivers)
 	return j
+}
+
+// ByBlock groups decisions by their block's address. A group may be part of the list itself.
+func ByBlock(decisions []Decision) map[string][]Decision {
+	groups := map[string][]Decision{}
+	for len(decisions) > 0 {
+		block, n := decisions[0].Block, 1
+		for n < len(decisions) && decisions[n].Block == block {
+			n++
+		}
+		if groups[block] == nil {
+			groups[block] = decisions[:n:n]
+		} else {
+			groups[block] = append(groups[block], decisions[:n]...)
+		}
+		decisions = decisions[n:]
+	}
+	return groups
 }
 
 // importerDecisions turns what importers saw go wrong into decisions, so that

@@ -46,7 +46,11 @@ func verdictOf(policy *Policy, decisions []Decision) Verdict {
 }
 
 // Checked returns the decisions as the checkers gave them, before evpipe overruled any.
+// If it overruled none, the list is the judgment's own.
 func (j *Judgment) Checked() []Decision {
+	if !slices.ContainsFunc(j.Decisions, func(d Decision) bool { return d.Checked != "" }) {
+		return slices.Clip(j.Decisions)
+	}
 	checked := slices.Clone(j.Decisions)
 	for i := range checked {
 		if d := &checked[i]; d.Checked != "" {

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/evpipe/evpipe/core/lazy"
 )
 
 // A Note is a statement kept as a code with arguments, so that rewording it
@@ -25,14 +23,11 @@ type Note struct {
 
 // A Message is one kind of Note, with its wording.
 type Message struct {
-	Code   string
-	params func() []string
+	Code     string
+	template string
 }
 
-var (
-	wordings    sync.Map // code to template
-	placeholder = lazy.Regexp(`\{[a-z_]+\}`)
-)
+var wordings sync.Map // code to template
 
 // Define declares a message, as a package-level variable. The code is
 // "owner.what" and is part of the bundle format, as are the names of the
@@ -41,12 +36,12 @@ func Define(code, template string) Message {
 	if _, taken := wordings.LoadOrStore(code, template); taken {
 		panic("model: message " + code + " is defined twice")
 	}
-	return Message{Code: code, params: sync.OnceValue(func() []string { return paramsOf(template) })}
+	return Message{Code: code, template: template}
 }
 
 func paramsOf(template string) (params []string) {
-	for _, p := range placeholder().FindAllString(template, -1) {
-		if name := p[1 : len(p)-1]; !slices.Contains(params, name) {
+	for _, name, rest := cutPlaceholder(template); name != ""; _, name, rest = cutPlaceholder(rest) {
+		if !slices.Contains(params, name) {
 			params = append(params, name)
 		}
 	}
@@ -56,7 +51,7 @@ func paramsOf(template string) (params []string) {
 // With makes a note, giving one value to each placeholder in order of first
 // appearance. Floats keep six digits, so that processors agree on them.
 func (m Message) With(values ...any) Note {
-	params := m.params()
+	params := paramsOf(m.template)
 	if len(values) != len(params) {
 		panic(fmt.Sprintf("model: message %s takes %v, not %d values", m.Code, params, len(values)))
 	}
@@ -90,11 +85,38 @@ func (n Note) String() string {
 }
 
 func (n Note) fill(template string) string {
-	return placeholder().ReplaceAllStringFunc(template, func(p string) string { return n.Args[p[1:len(p)-1]] })
+	var text strings.Builder
+	for {
+		before, name, after := cutPlaceholder(template)
+		if text.WriteString(before); name == "" {
+			return text.String()
+		}
+		text.WriteString(n.Args[name])
+		template = after
+	}
+}
+
+// cutPlaceholder splits a template around its first {name}. With none, the name is "".
+func cutPlaceholder(template string) (before, name, after string) {
+	for i := range len(template) {
+		if template[i] != '{' {
+			continue
+		}
+		rest := template[i+1:]
+		end := strings.IndexFunc(rest, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') })
+		if end > 0 && rest[end] == '}' {
+			return template[:i], rest[:end], rest[end+1:]
+		}
+	}
+	return template, "", ""
 }
 
 // Key returns a text that two notes share only if they are the same.
 func (n Note) Key() string { return fmt.Sprintf("%q %q %q", n.Code, n.Args, n.Text) }
+
+func (n Note) equal(other Note) bool {
+	return n.Code == other.Code && n.Text == other.Text && maps.Equal(n.Args, other.Args)
+}
 
 // Spell sets Text from another program's Wordings, unless it is set already.
 func (n *Note) Spell(all map[string]string) {

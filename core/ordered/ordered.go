@@ -51,6 +51,18 @@ func (q *Queue[T]) Wait() error {
 	return q.err
 }
 
+// Finish is Go and then Wait, with that last job on the caller's goroutine. So
+// work that is only one job wakes no other thread.
+func (q *Queue[T]) Finish(job func() (T, error)) error {
+	if q.err == nil {
+		done := make(chan result[T], 1)
+		value, err := job()
+		done <- result[T]{value, err}
+		q.pending = append(q.pending, done)
+	}
+	return q.Wait()
+}
+
 func (q *Queue[T]) useOldest() {
 	r := <-q.pending[0]
 	q.pending = q.pending[1:]

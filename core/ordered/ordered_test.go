@@ -23,3 +23,25 @@ func TestResultsKeepTheirOrderUpToTheFirstError(t *testing.T) {
 		t.Errorf("used %v, error %v", used, err)
 	}
 }
+
+func TestTheLastJobIsUsedLastAndNotAfterAnError(t *testing.T) {
+	for _, failure := range []error{nil, errors.New("failed")} {
+		var used []int
+		queue := ordered.NewQueue(func(i int) error {
+			used = append(used, i)
+			return failure
+		})
+		_ = queue.Go(func() (int, error) {
+			time.Sleep(time.Millisecond)
+			return 1, nil
+		})
+		err := queue.Finish(func() (int, error) { return 2, nil })
+		want := []int{1, 2}
+		if failure != nil {
+			want = want[:1]
+		}
+		if !errors.Is(err, failure) || !slices.Equal(used, want) {
+			t.Errorf("used %v, error %v", used, err)
+		}
+	}
+}

@@ -22,7 +22,11 @@ const HeadSize = 256 << 10
 // Text unpacks gzip or zstd, and decodes by any byte-order mark.
 func Text(raw io.Reader) (io.Reader, error) {
 	packed := &counter{Reader: raw}
-	buffered := bufio.NewReaderSize(packed, 64<<10)
+	size := int64(64 << 10)
+	if sized, ok := raw.(interface{ Size() int64 }); ok {
+		size = min(size, sized.Size()) // among thousands of small files, buffers would be most of the work
+	}
+	buffered := bufio.NewReaderSize(packed, int(size))
 	var text io.Reader = buffered
 	var err error
 	switch magic, _ := buffered.Peek(4); {
