@@ -21,7 +21,8 @@ var (
 // trusts them as little as it can: every run that a block targets gets a
 // decision, and nothing passes on an empty or incomplete run.
 //
-// Judging a judgment's own Checked decisions gives that judgment again.
+// Judging a judgment's own Checked decisions gives that judgment again. It must
+// leave checked as it is, since a verifier compares the result with that very list.
 func Judge(policy *Policy, runs []*Run, checked []Decision) *Judgment {
 	return JudgeIn(Circumstances{}, policy, runs, checked)
 }
