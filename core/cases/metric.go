@@ -152,6 +152,7 @@ func (m *Metric) Split(tag string) ([]Slice, error) {
 	if column == nil {
 		return []Slice{{Cases: m}}, nil
 	}
+	reclaim(len(m.values)) // the buffers of reading outlast one collection
 	whole := *m
 	if whole.tags = nil; m.starts != nil {
 		whole.numbers = make([]uint32, 0, len(m.values))

@@ -9,7 +9,7 @@ package cases
 import (
 	"cmp"
 	"maps"
-	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -97,11 +97,11 @@ func (r *Reader) Read(run *bundle.Run, request Request) (map[string]*Metric, err
 	return metrics, nil
 }
 
-// reclaim has the collector find large columns that were just dropped, so that
-// the next ones take their place. Columns hold no pointers, so it is quick.
+// reclaim gives back the memory of large columns that were just dropped, as the
+// next ones may not fit in their place. Columns hold no pointers, so it is quick.
 func reclaim(rows int) {
 	if rows >= 1<<20 {
-		runtime.GC()
+		debug.FreeOSMemory()
 	}
 }
 
