@@ -31,8 +31,21 @@ type scoreWriter struct {
 	byName   map[string]*metricColumns
 	metrics  []*metricColumns // in order of first appearance
 	last     *metricColumns
+	lastCase encodedCase
 	pending  int
 	line     []byte
+}
+
+// An encodedCase spares a case's further scores the escaping and hashing of its id.
+type encodedCase struct {
+	id, text []byte // text is as a textColumn has it
+	hash     uint64
+}
+
+func (e *encodedCase) set(id string) {
+	if string(e.id) != id {
+		e.id, e.text, e.hash = append(e.id[:0], id...), canon.AppendString(append(e.text[:0], ','), id), maphash.String(caseSeed, id)
+	}
 }
 
 type metricColumns struct {
@@ -133,8 +146,9 @@ func (r *RunWriter) AddScore(score model.Score) {
 		r.w.fail(errors.New("a score has no case id"))
 		return
 	}
-	c.caseSum += maphash.String(caseSeed, score.Case)
-	c.cases.set(c.rows, score.Case)
+	id := &r.scores.lastCase
+	id.set(score.Case)
+	c.cases.text, c.cases.rows, c.caseSum = append(c.cases.text, id.text...), c.rows+1, c.caseSum+id.hash
 	c.attempt.set(c.rows, score.Attempt)
 	c.cluster.set(c.rows, score.Cluster)
 	c.content.set(c.rows, score.Content)
@@ -170,13 +184,15 @@ func (r *RunWriter) MetricsAgree() bool {
 }
 
 func (c *metricColumns) tag(name string) *textColumn {
-	if c.tags[name] == nil {
+	column := c.tags[name]
+	if column == nil {
 		if c.tags == nil {
 			c.tags = map[string]*textColumn{}
 		}
-		c.tags[strings.Clone(name)] = new(textColumn)
+		column = new(textColumn)
+		c.tags[strings.Clone(name)] = column
 	}
-	return c.tags[name]
+	return column
 }
 
 func appendValue(dst []byte, value float64) []byte {
