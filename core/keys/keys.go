@@ -17,8 +17,8 @@ import (
 	"github.com/evpipe/evpipe/core/fileio"
 )
 
-// PassphraseVariable names the environment variable that unlocks an encrypted OpenSSH key.
-const PassphraseVariable = "EVPIPE_KEY_PASSPHRASE"
+// passphraseVariable names the environment variable that unlocks an encrypted OpenSSH key.
+const passphraseVariable = "EVPIPE_KEY_PASSPHRASE"
 
 // Generate writes a new pair to name.key and name.pub, in PEM form. It
 // overwrites neither.
@@ -68,8 +68,8 @@ func ReadPrivate(path string) (ed25519.PrivateKey, error) {
 	}
 	key, err := ssh.ParseRawPrivateKey(text)
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-		if key, err = ssh.ParseRawPrivateKeyWithPassphrase(text, []byte(os.Getenv(PassphraseVariable))); err != nil {
-			return nil, fmt.Errorf("%s is encrypted; put its passphrase in %s", path, PassphraseVariable)
+		if key, err = ssh.ParseRawPrivateKeyWithPassphrase(text, []byte(os.Getenv(passphraseVariable))); err != nil {
+			return nil, fmt.Errorf("%s is encrypted; put its passphrase in %s", path, passphraseVariable)
 		}
 	}
 	switch key := key.(type) {

@@ -62,7 +62,7 @@ func (t *Table) openByColumn() error {
 	var held byColumn
 	err := t.stream(func(s *jsonio.Stream) error {
 		return s.Object(func(name string) error {
-			if t.Columns = append(t.Columns, strings.TrimSpace(name)); len(t.Columns) > MaxColumns {
+			if t.Columns = append(t.Columns, strings.TrimSpace(name)); len(t.Columns) > maxColumns {
 				return errTooWide
 			}
 			return held.read(s, name, t.options.Whole(name))

@@ -48,7 +48,7 @@ func (t *Table) openDelimited(head []byte) error {
 	switch {
 	case best.filled == 0 || len(best.names) == 1 && strings.ContainsAny(best.names[0], usualDelimiters):
 		return errors.New("found no header; the first row must name the columns, and one of them the case, as id does")
-	case len(best.names) > MaxColumns:
+	case len(best.names) > maxColumns:
 		return errTooWide
 	}
 	t.Columns = best.names
@@ -65,7 +65,7 @@ func (t *Table) openDelimited(head []byte) error {
 // findHeader returns the likeliest header above the first row of data.
 func (t *Table) findHeader(text string, delimiter byte) (best header) {
 	d := delimited{text: text, line: 1, delimiter: delimiter}
-	room := min(strings.Count(text, string(delimiter)), MaxColumns) + 1
+	room := min(strings.Count(text, string(delimiter)), maxColumns) + 1
 	row := Rows{source: &d, cells: make([]string, room), escaped: make([]bool, room)}
 	for titles := 0; titles < headerDepth && d.at < len(text); {
 		h := header{delimiter: delimiter, line: d.line}

@@ -122,7 +122,7 @@ func (t *Table) openSplit() error {
 			}
 			err := s.Array(func() error {
 				name, err := s.Value()
-				if t.Columns = append(t.Columns, strings.TrimSpace(jsonio.Text(name))); len(t.Columns) > MaxColumns {
+				if t.Columns = append(t.Columns, strings.TrimSpace(jsonio.Text(name))); len(t.Columns) > maxColumns {
 					return errTooWide
 				}
 				return err

@@ -107,7 +107,7 @@ func (s *records) object(r *Rows, o *object, text string, i int) (end int, err e
 			continue
 		}
 		if m.column < 0 {
-			if m.column = s.columnOf(r, m.name); m.column >= MaxColumns {
+			if m.column = s.columnOf(r, m.name); m.column >= maxColumns {
 				return 0, errTooWide
 			}
 		}

@@ -1,6 +1,8 @@
 // Package table reads rows of named cells from CSV, TSV, JSON Lines and the
 // usual JSON forms of a table. It tells the form from the content, parses on
 // all cores, and allocates nothing for a row. No error quotes a cell.
+// It has parsers of its own because encoding/csv and encoding/json allocate for
+// every row, and reading scores is the hot path of a run.
 package table
 
 import (
@@ -17,13 +19,13 @@ import (
 	"github.com/evpipe/evpipe/core/jsonio"
 )
 
-// MaxColumns is the limit on a table's columns.
-const MaxColumns = 20_000
+// maxColumns is the limit on a table's columns.
+const maxColumns = 20_000
 
 // headSize is how much of a file its form is told from.
 const headSize = 256 << 10
 
-var errTooWide = fmt.Errorf("the table has more than the limit of %d columns", MaxColumns)
+var errTooWide = fmt.Errorf("the table has more than the limit of %d columns", maxColumns)
 
 // Options say what the caller knows of a table. Known and Flatten must not be nil.
 type Options struct {
@@ -131,7 +133,7 @@ func Map[T any](t *Table, parse func(*Rows) (T, error), use func(T) error) error
 				added[name], t.Columns = true, append(t.Columns, name)
 			}
 		}
-		if len(t.Columns) > MaxColumns {
+		if len(t.Columns) > maxColumns {
 			return errTooWide
 		}
 		return use(p.value)
