@@ -15,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/engine"
 	"github.com/evpipe/evpipe/core/host"
 	"github.com/evpipe/evpipe/core/pipeline"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -48,6 +49,7 @@ func matchesAny(patterns []string, name string) bool {
 
 // A reader runs the built-in importers in this process, with none of the rest of a run.
 type reader struct {
+	engine *engine.Engine
 	plugin *host.Plugin
 }
 
@@ -56,9 +58,10 @@ func newReader(t testing.TB) reader {
 	h, err := host.New("")
 	must(t, err)
 	t.Cleanup(func() { must(t, h.Close()) })
-	plugin, err := h.Start(t.Context(), "built-in", *sdktest.Engine(t, builtin.Plugins...).Builtin)
+	e := sdktest.Engine(t, builtin.Plugins...)
+	plugin, err := h.Start(t.Context(), "built-in", *e.Builtin)
 	must(t, err)
-	return reader{plugin}
+	return reader{e, plugin}
 }
 
 func must(t testing.TB, err error) {

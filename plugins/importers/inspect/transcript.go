@@ -306,9 +306,9 @@ func c1Of(v *fastjson.Value) []byte {
 	if v == nil {
 		return nil
 	}
-	text, err := canon.Append(nil, v.MarshalTo(nil))
+	text, err := canon.Append(nil, jsonio.Append(nil, v))
 	if err != nil { // nested past c1's limit, so it is kept as text
-		return canon.AppendString(nil, v.String())
+		return canon.AppendString(nil, jsonio.Text(v))
 	}
 	return text
 }

@@ -23,6 +23,9 @@ func FuzzScanner(f *testing.F) {
 			err != nil && strings.Contains(err.Error(), "text outside") || len(text) > maxDepth {
 			return
 		}
+		if strings.ContainsFunc(strings.Join(want, ""), func(r rune) bool { return 0x80 <= r && r <= 0x9f }) {
+			return // package html reads a reference to one of these controls as Windows-1252
+		}
 		if !errors.Is(err, io.EOF) || !slices.EqualFunc(got, want, strings.EqualFold) {
 			t.Fatalf("got %q, %v; want %q", got, err, want)
 		}

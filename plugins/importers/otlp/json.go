@@ -237,5 +237,5 @@ func unquoted(v *fastjson.Value) []byte {
 	if v.Type() == fastjson.TypeString {
 		return v.GetStringBytes()
 	}
-	return v.MarshalTo(nil)
+	return jsonio.Append(nil, v)
 }
