@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/engine"
 	"github.com/evpipe/evpipe/core/pipeline"
@@ -18,7 +19,6 @@ import (
 	"github.com/evpipe/evpipe/internal/corpustest"
 	"github.com/evpipe/evpipe/internal/forge"
 	"github.com/evpipe/evpipe/internal/testenv"
-	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 )
 
 // FuzzImporters changes one file of a sample. Its importer must name the file in a refusal, or

@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/engine"
 	"github.com/evpipe/evpipe/core/host"
@@ -22,7 +23,6 @@ import (
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
 	"github.com/evpipe/evpipe/internal/corpustest"
 	"github.com/evpipe/evpipe/internal/testenv"
-	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 )
 
 // A sample is a file that an importer reads, alone or as a part of a folder.
