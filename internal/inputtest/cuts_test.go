@@ -2,6 +2,7 @@ package inputtest
 
 import (
 	"bytes"
+	"encoding/csv"
 	"flag"
 	"fmt"
 	"maps"
@@ -149,14 +150,14 @@ func (c *cutter) cutPlain() {
 		if c.write(c.t, c.text[:size]); !c.unseen() {
 			continue
 		}
-		if problem := c.notExcused(); problem != "" {
+		if problem := c.notExcused(c.text[:size]); problem != "" {
 			c.t.Errorf("cut to %d of %d bytes, after %q, it reads as complete, %s", size, len(c.text), c.text[max(size-20, 0):size], problem)
 		}
 	}
 }
 
 // notExcused says what is lacking for a cut that went unseen, or returns "".
-func (c *cutter) notExcused() string {
+func (c *cutter) notExcused(left []byte) string {
 	switch {
 	case !matchesAny([]string{noEndMark[c.importer]}, c.name):
 		return "though its format can tell"
@@ -175,7 +176,7 @@ func (c *cutter) notExcused() string {
 	}
 	// Every case is there, so a score that is lost counts as missing.
 	for key, value := range run.scores {
-		if was, found := whole.scores[key]; !found || was != value {
+		if was, found := whole.scores[key]; !found || was != value && !c.endsAsLongAsAny(left) {
 			return "and under expect_cases has another score for " + key
 		}
 	}
@@ -183,6 +184,22 @@ func (c *cutter) notExcused() string {
 		return "and under expect_cases has other traces"
 	}
 	return ""
+}
+
+// endsAsLongAsAny reports whether a table's last cell is one that the manual says is taken as whole.
+func (c *cutter) endsAsLongAsAny(left []byte) bool {
+	table := csv.NewReader(bytes.NewReader(left))
+	if filepath.Ext(c.file) == ".tsv" {
+		table.Comma = '\t'
+	}
+	rows, err := table.ReadAll()
+	if err != nil || len(rows) < 3 {
+		return false
+	}
+	length := func(row []string) int { return len(row[len(row)-1]) }
+	isLonger := func(row []string) bool { return length(row) > length(rows[len(rows)-1]) }
+	manual := testenv.ReadFile(c.t, filepath.Join(testenv.Root(c.t), "docs", "pipeline.md"))
+	return !slices.ContainsFunc(rows[1:], isLonger) && bytes.Contains(manual, []byte("as long as any above it is taken as whole"))
 }
 
 func (c *cutter) docSays(words string) bool {
