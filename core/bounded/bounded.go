@@ -33,14 +33,19 @@ func ReadFile(path string, limit int64, advice string) ([]byte, error) {
 	return content, err
 }
 
-// Packed input may unpack to freeSize, or to maxExpansion times its own size.
+// Packed input may unpack to a free size, or to MaxExpansion times its own.
 const (
-	freeSize     = 512 << 20
-	maxExpansion = 500
+	MaxExpansion = 500
+	freeSize     = 128 << 20
 )
 
-// ErrExpansion is the error for input that unpacks to more than [Unpacked].
-var ErrExpansion = Errorf("it unpacks to more than %d MiB and %d times its size, which is the limit", freeSize>>20, maxExpansion)
+// ErrExpansion is the error for a packed file that unpacks to more than [Unpacked].
+var ErrExpansion = TooExpansive(freeSize)
 
-// Unpacked returns the most that some packed bytes of input may unpack to.
-func Unpacked(packed int64) int64 { return max(freeSize, maxExpansion*packed) }
+// TooExpansive returns the error for input that unpacks to more than free, and than MaxExpansion allows.
+func TooExpansive(free int64) error {
+	return Errorf("it unpacks to more than %d MiB and %d times its size, which is the limit", free>>20, MaxExpansion)
+}
+
+// Unpacked returns the most that some packed bytes of a file may unpack to.
+func Unpacked(packed int64) int64 { return max(freeSize, MaxExpansion*packed) }

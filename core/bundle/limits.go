@@ -19,7 +19,7 @@ const (
 	MaxMetrics    = 10_000 // in one run
 	MaxSignoffs   = 10_000
 	// MaxValues and maxHeldSize are for all the .json entries together, which every reader holds in memory.
-	MaxValues   = 8_000_000
+	MaxValues   = 10_000_000
 	maxHeldSize = 256 << 20
 
 	maxManifestSize = 90 << 20 // the signatures hold it in base64

@@ -34,7 +34,7 @@ const pieceSize = 32 << 10
 // maxItems is the limit on the length of one slice or map that Unmarshal fills.
 const maxItems = 500_000
 
-var errTooMany = fmt.Errorf("a list has more than the limit of %d items", maxItems)
+var errTooMany = fmt.Errorf("a list has more than the limit of %d items; split the pipeline", maxItems)
 
 // Unmarshal reads c1 text into the zero value that v points to. [Marshal] must
 // give the same text again, or else the error is ErrNotCanonical.

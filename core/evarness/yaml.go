@@ -30,6 +30,14 @@ func ParseYAML(src []byte) (*Value, error) {
 	if len(src) > MaxFileSize {
 		return nil, errTooLarge
 	}
+	// The library builds every node before one can be counted, and each needs one of these marks.
+	marks := 0
+	for _, mark := range ",:-?[{" {
+		marks += bytes.Count(src, []byte{byte(mark)})
+	}
+	if marks > 2*maxValues {
+		return nil, fmt.Errorf("the file has the punctuation of more than the limit of %d values; split it", maxValues)
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(src))
 	var document, another yaml.Node
 	err := decoder.Decode(&document)
@@ -53,7 +61,7 @@ type expansion struct{ values, bytes int }
 func (e *expansion) value(n *yaml.Node, depth int) (*Value, error) {
 	v := &Value{line: n.Line}
 	if e.values, e.bytes = e.values+1, e.bytes+len(n.Value); e.values > maxValues || e.bytes > maxExpanded {
-		return nil, v.errorf("with its aliases expanded, the file passes the limit of %d values or %d MiB", maxValues, maxExpanded>>20)
+		return nil, v.errorf("with its aliases expanded, the file passes the limit of %d values or %d MiB; split it", maxValues, maxExpanded>>20)
 	}
 	if depth > maxDepth {
 		return nil, v.errorf("nested deeper than %d levels, or an alias holds itself", maxDepth)

@@ -3,6 +3,7 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -44,20 +45,40 @@ func parse(text string) (hclsyntax.Expression, error) {
 	return tree, nil
 }
 
+// maxOperators limits the chains in one block of a pipeline file, as evaluating recurses along them.
+const maxOperators = 50_000
+
+var (
+	errOperators = fmt.Errorf("a block has more than %d operators and square brackets", maxOperators)
+	chaining     = []hclsyntax.TokenType{
+		hclsyntax.TokenPlus, hclsyntax.TokenMinus, hclsyntax.TokenStar, hclsyntax.TokenSlash, hclsyntax.TokenPercent,
+		hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenEqualOp, hclsyntax.TokenNotEqual, hclsyntax.TokenOBrack,
+		hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq, hclsyntax.TokenGreaterThan, hclsyntax.TokenGreaterThanEq,
+	}
+)
+
 // CheckSyntax refuses a pipeline file that would overflow the stack of HCL's
 // parser, or that has a number which takes minutes to print.
 func CheckSyntax(source []byte, path string) hcl.Diagnostics {
 	tokens, _ := hclsyntax.LexConfig(source, path, hcl.InitialPos) // parsing meets the same faults
 	// Each block is measured apart, or the conditionals of a long file would add up.
-	for start, open, i := 0, 0, 0; i < len(tokens); i++ {
+	var start, open, operators int
+	for i := range tokens {
+		if slices.Contains(chaining, tokens[i].Type) {
+			operators++
+		}
 		open = max(open+nesting(tokens[i].Type), 0)
 		if kind := tokens[i].Type; kind != hclsyntax.TokenEOF && (kind != hclsyntax.TokenCBrace || open > 0 || tokens[i+1].Type != hclsyntax.TokenNewline) {
 			continue
 		}
-		if at, err := firstPastLimit(tokens[start : i+1]); err != nil {
+		at, err := firstPastLimit(tokens[start : i+1])
+		if err == nil && operators > maxOperators {
+			at, err = tokens[start].Range, errOperators
+		}
+		if err != nil {
 			return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "Block is past a limit", Subject: &at, Detail: fmt.Sprintf("Here %s. Simplify it.", err)}}
 		}
-		start = i + 1
+		start, operators = i+1, 0
 	}
 	return nil
 }

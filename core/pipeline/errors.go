@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -9,7 +10,11 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/evpipe/evpipe/core/keys"
+	"github.com/evpipe/evpipe/core/model"
 )
+
+// An Error holds only so much, however large and faulty the file.
+const mostProblems, longestLine = 20, 2000
 
 // An Error is one or more faults in a pipeline. Its text shows the file, line and snippet of each.
 type Error struct {
@@ -34,10 +39,13 @@ func (p *Pipeline) Error(diags hcl.Diagnostics) error {
 	}
 	e := new(Error)
 	var text strings.Builder
-	writer := hcl.NewDiagnosticTextWriter(&text, map[string]*hcl.File{p.Path: p.file}, 0, false)
 	line := func(d *hcl.Diagnostic) int { return cmp.Or(d.Subject, new(hcl.Range)).Start.Line }
 	slices.SortStableFunc(diags, func(a, b *hcl.Diagnostic) int { return line(a) - line(b) })
 	for _, d := range diags {
+		if len(e.Problems) == mostProblems {
+			text.WriteString("Later faults are not shown.")
+			break
+		}
 		problem := Problem{Summary: d.Summary, Detail: keys.Hide(p.Redact(d.Detail)), Line: line(d)}
 		if d.Subject != nil {
 			problem.File = d.Subject.Filename
@@ -46,11 +54,25 @@ func (p *Pipeline) Error(diags hcl.Diagnostics) error {
 			continue
 		}
 		e.Problems = append(e.Problems, problem)
-		d.Expression, d.EvalContext = nil, nil // with these, HCL would print variables' values
-		_ = writer.WriteDiagnostic(d)          // a strings.Builder cannot fail
+		p.writeDiagnostic(&text, d)
 	}
-	e.text = keys.Hide(p.Redact(strings.TrimSpace(text.String())), string(p.file.Bytes))
+	lines := strings.Split(keys.Hide(p.Redact(strings.TrimSpace(text.String())), string(p.file.Bytes)), "\n")
+	for i := range lines {
+		lines[i] = model.Shorten(lines[i], longestLine)
+	}
+	e.text = strings.Join(lines, "\n")
 	return e
+}
+
+func (p *Pipeline) writeDiagnostic(text *strings.Builder, d *hcl.Diagnostic) {
+	d.Expression, d.EvalContext = nil, nil // with these, HCL would print variables' values
+	// HCL goes through all the lines that it is given, slowly, so it gets none after the fault.
+	file := *p.file
+	end := min(max(cmp.Or(d.Subject, new(hcl.Range)).End.Byte, cmp.Or(d.Context, new(hcl.Range)).End.Byte), len(file.Bytes))
+	if rest := bytes.IndexByte(file.Bytes[end:], '\n'); rest >= 0 {
+		file.Bytes = file.Bytes[:end+rest+1]
+	}
+	_ = hcl.NewDiagnosticTextWriter(text, map[string]*hcl.File{p.Path: &file}, 0, false).WriteDiagnostic(d) // a strings.Builder cannot fail
 }
 
 // Redact hides the values of sensitive variables in text.

@@ -25,8 +25,8 @@ import (
 // DefaultFile is the pipeline that commands use when given none.
 const DefaultFile = "pipeline.hcl"
 
-// MaxFileSize is the limit on a pipeline file.
-const MaxFileSize = 4 << 20
+// MaxFileSize is the limit on a pipeline file. HCL's parser can take some hundred times as much.
+const MaxFileSize = 1 << 20
 
 // A Pipeline is a parsed file with its variables resolved.
 type Pipeline struct {
@@ -126,6 +126,7 @@ func (p *Pipeline) parse(source []byte) error {
 	source = bytes.ReplaceAll(bytes.TrimPrefix(source, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
 	diags := expr.CheckSyntax(source, p.Path)
 	if diags.HasErrors() {
+		p.file = &hcl.File{Bytes: source} // for the error's snippet
 		return p.Error(diags)
 	}
 	p.file, diags = hclsyntax.ParseConfig(source, p.Path, hcl.InitialPos)

@@ -25,6 +25,7 @@ const (
 	reductionsMember = "reductions.json"
 	samplesFolder    = "samples/"
 
+	freeSize   = 512 << 20 // what an archive may unpack to, however small it is
 	maxMembers = 1_000_000
 	maxWindow  = 32 << 20 // of zstd; Inspect uses 2 MiB
 	convertIt  = "if it is a real log, convert it with `inspect log convert --to json`"
@@ -89,10 +90,10 @@ func (l *log) readArchive(file *sdk.Reader) error {
 
 // checkExpansion goes by the declared sizes, which archive/zip holds each member to.
 func checkExpansion(archive *zip.Reader, size int64) error {
-	left := uint64(bounded.Unpacked(size))
+	left := uint64(max(freeSize, bounded.MaxExpansion*size))
 	for _, member := range archive.File {
 		if member.UncompressedSize64 > left {
-			return fmt.Errorf("%w; %s", bounded.ErrExpansion, convertIt)
+			return fmt.Errorf("%w; %s", bounded.TooExpansive(freeSize), convertIt)
 		}
 		left -= member.UncompressedSize64
 	}

@@ -160,7 +160,7 @@ func TestArchives(t *testing.T) {
 	t.Run("too much to unpack", func(t *testing.T) {
 		var packed bytes.Buffer
 		out := zip.NewWriter(&packed)
-		if _, err := out.CreateRaw(&zip.FileHeader{Name: b, Method: zip.Deflate, UncompressedSize64: 512<<20 + 1}); err != nil || out.Close() != nil {
+		if _, err := out.CreateRaw(&zip.FileHeader{Name: b, Method: zip.Deflate, UncompressedSize64: freeSize + 1}); err != nil || out.Close() != nil {
 			t.Fatal(err)
 		}
 		wantRefusal(t, writeFile(t, "large.eval", packed.Bytes()), "which is the limit")

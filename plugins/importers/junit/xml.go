@@ -178,7 +178,7 @@ func (s *scanner) readBrackets() ([]byte, error) {
 			}
 		}
 		if seen >= maxTagSize {
-			return nil, s.errorf("a tag is larger than the limit of %d MiB", maxTagSize>>20)
+			return nil, s.errorf("a tag is larger than the limit of %d MiB; have the tests print shorter messages", maxTagSize>>20)
 		}
 		if !s.fill() {
 			return nil, s.ended()
@@ -208,7 +208,7 @@ func (s *scanner) readTag() (tag, error) {
 	case isEnd:
 		s.open = s.open[:len(s.open)-1]
 	case len(s.open) == maxDepth:
-		return t, s.errorf("elements are nested deeper than the limit of %d", maxDepth)
+		return t, s.errorf("elements are nested deeper than the limit of %d; check that this is a test report", maxDepth)
 	case !isEmpty:
 		s.open = append(s.open, t.name)
 	}

@@ -19,6 +19,7 @@ import (
 
 const (
 	maxItemSize = 128 << 20
+	maxFields   = 1_000_000 // in one item, at every level
 	untilEOF    = math.MaxInt64
 )
 
@@ -110,12 +111,27 @@ func (p *protoSplitter) size() (int64, error) {
 // read returns the next bytes, which are valid until it is next called.
 func (p *protoSplitter) read(size int64) ([]byte, error) {
 	if size > maxItemSize {
-		return nil, p.errorf("a record is larger than the limit of %d MiB", maxItemSize>>20)
+		return nil, p.errorf("a record is larger than the limit of %d MiB; leave its largest attributes out of the file", maxItemSize>>20)
 	}
 	p.buf = slices.Grow(p.buf[:0], int(size))[:size]
 	n, err := io.ReadFull(p.in, p.buf)
 	p.offset += int64(n)
+	if err == nil && n > 2*maxFields && countFields(p.buf, 0) > maxFields {
+		return nil, p.errorf("a record holds more than the limit of %d values; leave its largest attributes out of the file", maxFields)
+	}
 	return p.buf, p.explain(err)
+}
+
+// countFields counts what decoding could hold of a message. It takes any field with
+// a size for a message, which adds little for a text, as that soon fails to be one.
+func countFields(message []byte, depth int) (count int) {
+	const deepest = 1000 // no value is decoded that far down
+	for f := (protoFields{rest: message}); depth < deepest && f.next(); {
+		if f.tag&7 == sized {
+			count += 1 + countFields(f.bytes, depth+1)
+		}
+	}
+	return count
 }
 
 func (p *protoSplitter) explain(err error) error {
@@ -317,7 +333,9 @@ func readProtoValue(wrapped []byte) (c content) {
 	case 5<<3 | sized:
 		c.form = listForm
 		for element := (protoFields{rest: f.bytes}); element.next(); {
-			c.members = append(c.members, attribute{value: value{proto: element.bytes}})
+			if element.tag == 1<<3|sized {
+				c.members = append(c.members, attribute{value: value{proto: element.bytes}})
+			}
 		}
 	case 6<<3 | sized:
 		return content{form: objectForm, members: protoAttributes(f.bytes, 1)}
