@@ -1,0 +1,92 @@
+//go:build !race
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/evpipe/evpipe/core/sdk"
+	"github.com/evpipe/evpipe/core/store"
+)
+
+// memoryCap is on the address space that each process can write to, which is more than it ever fills.
+const memoryCap = 640 * mib
+
+// capped runs evpipe under the cap, which its plugins inherit, and returns its exit code and all that it printed.
+func (p project) capped(line string) (int, string) {
+	const script = `ulimit -d "$0" && GOMAXPROCS=2 exec timeout 300 evpipe "$@"`
+	cmd := p.command(append([]string{"sh", "-c", script, strconv.Itoa(memoryCap >> 10)}, strings.Fields(line)...)...)
+	output, _ := cmd.CombinedOutput()
+	return cmd.ProcessState.ExitCode(), string(output)
+}
+
+func init() {
+	programs["greedy"] = func() {
+		sdk.Serve(sdk.Importer[struct{}]{About: sdk.About{Name: "greedy"}, Import: func(context.Context, *sdk.Import, struct{}) error {
+			// The kernel lets the one request through that crosses the cap, and refuses the next.
+			var held [][]byte
+			for range 2 * memoryCap / (32 * mib) {
+				held = append(held, make([]byte, 32*mib))
+			}
+			return fmt.Errorf("got %d MiB", 32*len(held))
+		}})
+	}
+}
+
+func TestTheMemoryCapReachesPlugins(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"tmp/.keep": "", "pipeline.hcl": "plugin \"greedy\" { command = [\"greedy\"] }\nimporter \"greedy\" \"a\" {}\n"})
+	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "got 1280 MiB")
+	_, output := p.capped("run")
+	p.mustSay(output, "plugin greedy crashed")
+}
+
+// An excess is an input past a limit. It is made in a project that has a stored run, good.evp and a key.
+type excess struct {
+	name string
+	make func(project)
+	// commands has the exit code of each command line, all of which must say want.
+	commands map[string]int
+	want     string
+}
+
+func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
+	t.Parallel()
+	files := gateFiles()
+	files["tmp/.keep"] = ""
+	sound := newProject(t, files)
+	sound.exits(0, "run -f @pipeline.hcl --out @good.evp")
+	sound.exits(0, "keygen --out @k")
+	for _, c := range append(excessiveBundles(), excessiveInputs()...) {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, nil)
+			if err := os.CopyFS(p.dir, os.DirFS(sound.dir)); err != nil {
+				t.Fatal(err)
+			}
+			c.make(p)
+			for line, want := range c.commands {
+				code, output := p.capped(line)
+				if code != want || !strings.Contains(output, c.want) || strings.Contains(output, "\nHOLDS") || len(output) > 20_000 {
+					t.Errorf("evpipe %s: want exit code %d and %q, got %d and:\n%.3000s", line, want, c.want, code, output)
+				}
+			}
+			if written, _ := filepath.Glob(p.path("out*")); len(written) > 0 {
+				t.Errorf("it wrote %v", written)
+			}
+			_ = os.Remove(p.path(".evpipe/runs/" + planted)) // only one case has it
+			// A run whose importer or checker refused its input is sealed with that error, and stored.
+			entries, err := store.Of(p.dir).Entries()
+			if err != nil || len(entries) == 0 {
+				t.Fatalf("the store has %d entries: %v", len(entries), err)
+			}
+			p.mustBeTidy()
+		})
+	}
+}
