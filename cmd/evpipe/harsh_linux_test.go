@@ -124,6 +124,49 @@ func TestFullAndReadOnlyDisks(t *testing.T) {
 	}
 }
 
+// Each command works in a folder that has no room, or room for a file or two, or is read-only.
+func TestEveryCommandThatWritesLeavesAHarshDiskAsItWas(t *testing.T) {
+	if exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "none", t.TempDir()).Run() != nil {
+		testenv.Lacks(t, "the right to mount in a namespace")
+	}
+	t.Parallel()
+	files := gateFiles()
+	files["tmp/.keep"], files["disk/.keep"] = "", ""
+	files["pipeline.hcl"] += "approver \"a\" { key = \"k.pub\" }\napproval   \"a\" {\npolicy = true\nby = [approver.a]\n}\n"
+	p := newProject(t, files)
+	p.exits(0, "keygen --out @k")
+	p.exits(3, "run -f @pipeline.hcl --out @a.evp")
+	const script = `mount -t tmpfs -o size=256k none disk && cp -r .evpipe *.* disk && cd disk && eval "$0" && before=$(find . -type f -exec cksum {} +) &&
+		{ evpipe "$@"; echo "exit $?"; [ "$before" = "$(find . -type f -exec cksum {} +)" ] && echo unchanged; }`
+	const (
+		full       = "{ cat /dev/zero > filler 2> /dev/null; true; }"
+		nearlyFull = full + " && truncate -s -8k filler"
+		readOnly   = "mount -o remount,ro,bind ."
+	)
+	for line, disks := range map[string][]string{
+		"export a.evp --to junit --out out.xml": {full, readOnly},
+		"export a.evp --to csv --out tables/":   {nearlyFull},
+		"sign a.evp --key k.key":                {full, readOnly},
+		"signoff --policy --key k.key":          {full, readOnly},
+		"keygen --out new":                      {full + " && truncate -s -4k filler", readOnly},
+		"init good.csv -f new.hcl":              {full, readOnly},
+		"init --gate python -f gate.hcl":        {nearlyFull, readOnly},
+		"fmt":                                   {full, readOnly},
+		"graph --out graph.json":                {full, readOnly},
+		"plugin new mine --lang python":         {nearlyFull, readOnly},
+		"recorder write python":                 {full, readOnly},
+	} {
+		for _, disk := range disks {
+			output, _ := p.command(append([]string{"unshare", "-rm", "sh", "-c", script, disk}, strings.Fields(line)...)...).CombinedOutput()
+			want := map[bool]string{true: "read-only", false: "no space left"}[disk == readOnly]
+			if !bytes.Contains(output, []byte(want)) || !bytes.HasSuffix(output, []byte("exit 2\nunchanged\n")) {
+				t.Errorf("evpipe %s: want %q, exit 2 and no change:\n%s", line, want, output)
+			}
+		}
+	}
+	p.mustBeTidy()
+}
+
 func TestOutputThatCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	p := harshProject(t)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evpipe/evpipe/core/engine"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/pipeline"
 	"github.com/evpipe/evpipe/core/recorders"
@@ -69,7 +70,7 @@ func (a *app) writeRecorder(source engine.Source, args []string) error {
 	}
 	block := r.Block(name, path)
 	if !isNew {
-		if err := rewrite(source.Path, slices.Concat(text, []byte("\n"), block)); err != nil {
+		if err := fileio.Replace(source.Path, slices.Concat(text, []byte("\n"), block)); err != nil {
 			return err
 		}
 	}
@@ -166,5 +167,5 @@ func (a *app) syncRecorders(source engine.Source, _ []string) error {
 	if err != nil || !changed {
 		return err
 	}
-	return rewrite(source.Path, repinned)
+	return fileio.Replace(source.Path, repinned)
 }

@@ -2,13 +2,13 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evpipe/evpipe/core/engine"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/pipeline"
 )
@@ -58,7 +58,7 @@ func (a *app) fmtCommand() *cobra.Command {
 			}
 			if changed = append(changed, path); *check {
 				a.exitCode = engine.ExitFailed
-			} else if err := rewrite(path, formatted); err != nil {
+			} else if err := fileio.Replace(path, formatted); err != nil {
 				return err
 			}
 		}
@@ -85,26 +85,4 @@ func pipelineFiles(paths []string) (files []string) {
 		}
 	}
 	return files
-}
-
-// rewrite replaces a user's file all at once, so that a full disk cannot cost them its content.
-func rewrite(path string, content []byte) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".evpipe-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(content)
-	if err = errors.Join(err, temp.Chmod(info.Mode()), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/gatekit"
 	"github.com/evpipe/evpipe/core/lazy"
 	"github.com/evpipe/evpipe/core/pipeline"
@@ -55,13 +56,11 @@ func InitGate(options InitGateOptions) (*GateScaffold, error) {
 		}
 	}
 	scaffold.Files = []string{}
+	contents := map[string][]byte{}
 	for _, f := range files {
-		if err := writeScaffoldFile(f.Path, f.Content); err != nil {
-			return nil, err
-		}
-		scaffold.Files = append(scaffold.Files, f.Path)
+		scaffold.Files, contents[f.Path] = append(scaffold.Files, f.Path), f.Content
 	}
-	return scaffold, nil
+	return scaffold, fileio.WriteAllNew(contents)
 }
 
 func (s *GateScaffold) draft(options InitGateOptions) (workflows []gatekit.File, err error) {

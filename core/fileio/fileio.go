@@ -7,8 +7,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -52,6 +55,47 @@ func WriteNew(path string, content []byte, mode fs.FileMode) error {
 		os.Remove(path)
 	}
 	return err
+}
+
+// Replace replaces a user's file all at once, so that a full disk cannot cost them its content.
+func Replace(path string, content []byte) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), ".evpipe-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(content)
+	if err = errors.Join(err, temp.Chmod(info.Mode()), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), path)
+}
+
+// WriteAllNew writes files that must not exist yet, by path, and makes their folders.
+// If one fails it removes them all, so that the command can be given again.
+func WriteAllNew(files map[string][]byte) error {
+	paths := slices.Sorted(maps.Keys(files))
+	for i, path := range paths {
+		err := os.MkdirAll(filepath.Dir(path), 0o777)
+		if err == nil {
+			err = WriteNew(path, files[path], 0o666)
+		}
+		if err != nil {
+			for _, written := range paths[:i] {
+				os.Remove(written)
+			}
+			return err
+		}
+	}
+	return nil
 }
 
 // Hash returns a file's SHA-256 in hex.

@@ -16,6 +16,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/evpipe/evpipe/core/canon"
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/suggest"
 )
 
@@ -96,9 +97,8 @@ func (r Recorder) Write(path string) error {
 		return err
 	case len(old) > 0 && !bytes.Contains(old, []byte("evpipe wrote this file, and the pipeline pins its digest")):
 		return fmt.Errorf("%s is not a recorder, so it was left alone; remove it, or choose another path", path)
+	case err == nil:
+		return fileio.Replace(path, r.Content())
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(path, r.Content(), 0o666)
+	return fileio.WriteAllNew(map[string][]byte{path: r.Content()})
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/fileio"
 )
 
 // Latest stands for the newest stored bundle wherever a command takes one.
@@ -34,11 +35,8 @@ func (s Store) PathFor(b *bundle.Bundle) (string, error) {
 	if err := os.MkdirAll(s.runs(), 0o777); err != nil {
 		return "", err
 	}
-	ignore := filepath.Join(s.dir, ".gitignore")
-	if _, err := os.Stat(ignore); err != nil {
-		if err := os.WriteFile(ignore, []byte("*\n"), 0o666); err != nil {
-			return "", err
-		}
+	if err := fileio.WriteNew(filepath.Join(s.dir, ".gitignore"), []byte("*\n"), 0o666); err != nil && !errors.Is(err, os.ErrExist) {
+		return "", err
 	}
 	name := strings.TrimPrefix(b.Digest(), "sha256:")[:16]
 	for _, key := range b.Signers {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/lazy"
 )
 
@@ -94,11 +95,11 @@ func Write(o Options) (*Result, error) {
 	files[".gitignore"] = []byte(".evpipe/\nout/\nbin/\ndist/\nnode_modules/\n__pycache__/\n")
 
 	result := &Result{Dir: o.Dir, Files: slices.Sorted(maps.Keys(files)), Next: slices.Concat(language.build, []string{"evpipe test", "evpipe run"})}
-	err = os.MkdirAll(o.Dir, 0o777)
-	for i := 0; i < len(result.Files) && err == nil; i++ {
-		err = os.WriteFile(filepath.Join(o.Dir, result.Files[i]), files[result.Files[i]], 0o666)
+	contents := map[string][]byte{}
+	for name, content := range files {
+		contents[filepath.Join(o.Dir, name)] = content
 	}
-	return result, err
+	return result, fileio.WriteAllNew(contents)
 }
 
 func (o Options) code(name string) (map[string][]byte, error) {
