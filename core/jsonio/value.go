@@ -77,7 +77,7 @@ func Text(v *fastjson.Value) string {
 	case v.Type() == fastjson.TypeString:
 		return string(v.GetStringBytes())
 	}
-	return v.String()
+	return string(Append(nil, v))
 }
 
 // Digest returns a short digest of a value that ignores key order and spacing.
@@ -88,7 +88,7 @@ func Digest(v *fastjson.Value) string {
 	if v == nil {
 		d.text = append(d.text[:0], "null"...)
 	} else {
-		d.text = v.MarshalTo(d.text[:0])
+		d.text = Append(d.text[:0], v)
 	}
 	text := d.text
 	if c1, err := d.encoder.Append(d.c1[:0], text); err == nil {
