@@ -72,7 +72,6 @@ var sizeless = regexp.MustCompile(`^command (completion|keygen|plugin|recorder|v
 // reportCoverage says what no scenario timed, and reports whether all was.
 func reportCoverage(small, large coverage) (complete bool) {
 	complete = true
-	fmt.Println()
 	for _, name := range slices.Sorted(maps.Keys(small)) {
 		if !small[name] {
 			complete = false

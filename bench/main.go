@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"time"
 )
 
 // A scenario makes its inputs in an empty folder, and measures commands on them.
@@ -36,7 +37,7 @@ func main() {
 	list := flag.Bool("list", false, "list the scenarios")
 	keep := flag.String("keep", "", "work in this folder, and leave the inputs there")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply the size of every input")
-	flag.IntVar(&b.repeats, "repeats", 3, "runs of each evpipe command; the median is shown")
+	flag.IntVar(&b.repeats, "repeats", 3, "most runs of each command; the median is shown")
 	flag.BoolVar(&b.withPeers, "peers", true, "install the peers and run them too")
 	flag.StringVar(&b.binary, "evpipe", "", "the binary to measure; by default it is built")
 	withEngine := flag.Bool("engine", false, "also time each command as a call on core/engine, from a Go program")
@@ -66,6 +67,7 @@ func main() {
 
 	fmt.Printf("%s, %s/%s, %d cores, scale %g\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.scale)
 	wanted := must(regexp.Compile(*only))
+	start := time.Now()
 	small, large := newCoverage(b.binary), newCoverage(b.binary)
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return !wanted.MatchString(name) }) {
 		s := scenarios[name]
@@ -78,6 +80,7 @@ func main() {
 			check(os.RemoveAll(b.dir))
 		}
 	}
+	fmt.Printf("\nthe scenarios took %s\n", time.Since(start).Round(time.Second))
 	if *only == "" && !reportCoverage(small, large) {
 		log.Panic("add a scenario for each of those")
 	}

@@ -135,14 +135,14 @@ func install(requirement string) string {
 	return filepath.Join(venv, "bin")
 }
 
-// measure prints and returns the median run. A command that takes over five seconds runs once.
+// measure prints and returns the median run. It starts no more runs once they have taken three seconds.
 func (b *bench) measure(label string, code int, command []string) timing {
 	var runs []timing
-	for len(runs) == 0 || len(runs) < b.repeats && runs[0].wall < 5*time.Second {
+	for start := time.Now(); len(runs) == 0 || len(runs) < b.repeats && time.Since(start) < 3*time.Second; {
 		runs = append(runs, b.once(label, code, command))
 	}
 	slices.SortFunc(runs, func(x, y timing) int { return cmp.Compare(x.wall, y.wall) })
-	t := runs[len(runs)/2]
+	t := runs[(len(runs)-1)/2]
 	for _, run := range runs {
 		t.peak = max(t.peak, run.peak)
 	}
