@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/host"
@@ -23,11 +24,12 @@ func (v *verifier) replay() error {
 	policy, stored := v.bundle.Policy, model.ByBlock(v.bundle.Judgment.Checked())
 	var blocks []model.CheckerBlock
 	var unsettled []string
-	for _, block := range policy.Checkers {
-		// An error can only give FAILED, and a crash need not happen twice.
-		if !slices.ContainsFunc(stored[block.Address()], isNoError) {
-			continue
-		}
+	// An error can only give FAILED, and a crash need not happen twice.
+	decided := slices.DeleteFunc(slices.Clone(policy.Checkers), func(block model.CheckerBlock) bool {
+		return !slices.ContainsFunc(stored[block.Address()], isNoError)
+	})
+	v.startCheckers(decided)
+	for _, block := range decided {
 		switch obstacle, err := v.obstacle(block); {
 		case err != nil:
 			return err
@@ -70,6 +72,20 @@ func (v *verifier) replay() error {
 		return &refusal{Incomplete, unsettled}
 	}
 	return nil
+}
+
+// startCheckers starts side by side the plugins that obstacle would start in turn, and leaves their errors to it.
+func (v *verifier) startCheckers(blocks []model.CheckerBlock) {
+	const most = 8 // a bundle may name any number
+	var starting sync.WaitGroup
+	started := map[string]bool{}
+	for _, block := range blocks {
+		if v.plan == nil && !block.IsProject() && !started[block.Type] && len(started) < most {
+			started[block.Type] = true
+			starting.Go(func() { _, _ = v.plugin(host.Checker, block.Type) })
+		}
+	}
+	starting.Wait()
 }
 
 // obstacle says why a block cannot be replayed here, or returns "". Without a
