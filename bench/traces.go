@@ -20,6 +20,8 @@ type traceShape struct {
 	settings string
 	// contracts, if set, replace the usual eight.
 	contracts string
+	// browsed times show and diff too, which hold something of each trace or event.
+	browsed bool
 }
 
 const noDelete = `checker "contract" "no_delete" {
@@ -37,8 +39,8 @@ func init() {
 		{name: "redacted", about: "400,000 events, with two fields left out", traces: conversations, settings: `redact = ["input", "args.card?"]`},
 		{name: "interleaved", about: "400,000 events of traces that are open a thousand at a time", traces: conversations, write: writeInterleaved},
 		{name: "files", about: "10,000 files of 40 events", traces: conversations, write: writeFiles},
-		{name: "huge", about: "one trace of 1M events", traces: oneHugeTrace, contracts: noDelete},
-		{name: "tiny", about: "1M traces of one event", traces: tinyTraces, contracts: noDelete},
+		{name: "huge", about: "one trace of 1M events", traces: oneHugeTrace, contracts: noDelete, browsed: true},
+		{name: "tiny", about: "1M traces of one event", traces: tinyTraces, contracts: noDelete, browsed: true},
 	} {
 		register("trace-"+shape.name, shape.about+", against Evarness verifying the same", shape.measure)
 	}
@@ -66,6 +68,10 @@ func (s traceShape) measure(b *bench) {
 	rate("run", size, run)
 	faster("run against evarness verify", run, peer)
 	faster("verify against evarness verify", verify, peer)
+	if s.browsed {
+		b.evpipe("show", "show", "shape.evp")
+		b.evpipe("diff", "diff", "shape.evp", "shape.evp")
+	}
 }
 
 func conversations(b *bench) recording { return record(b.size(10_000), supportTrace) }

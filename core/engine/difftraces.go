@@ -3,6 +3,7 @@ package engine
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/canon"
@@ -50,47 +51,74 @@ type Fork struct {
 
 // diffTraces returns nil if the options name traces that these runs do not have.
 func diffTraces(baseline, candidate *bundle.Run, options DiffOptions) (*TraceDiff, error) {
-	was, err := baseline.TraceDigests()
-	if err != nil {
-		return nil, err
-	}
-	now, err := candidate.TraceDigests()
-	if err != nil {
-		return nil, err
-	}
-	if options.Trace != "" {
-		maps.DeleteFunc(was, func(id, _ string) bool { return id != options.BaselineTrace })
-		maps.DeleteFunc(now, func(id, _ string) bool { return id != options.Trace })
-		if len(was) == 0 || len(now) == 0 {
-			return nil, nil
-		}
-	}
-	diff, most, oneEach := &TraceDiff{Partings: []Parting{}}, options.Cases, len(was) == 1 && len(now) == 1
-	var added []string
-	for _, id := range slices.Sorted(maps.Keys(now)) {
-		partner := id
-		if oneEach {
-			partner = slices.Collect(maps.Keys(was))[0]
-		}
-		digest, paired := was[partner]
-		delete(was, partner)
-		switch {
-		case !paired:
-			added = append(added, id)
-		case digest == now[id]:
+	runs, diff := [2]*bundle.Run{baseline, candidate}, &TraceDiff{Partings: []Parting{}}
+	var first [][2]string // the different pairs whose candidate's id sorts first
+	unpaired, err := pairTraces(runs, [2]string{options.BaselineTrace, options.Trace}, func(was, now namedDigest) {
+		if was.digest == now.digest {
 			diff.Same++
-		default:
-			if diff.Different++; len(diff.Partings) < most {
-				parting, err := findParting([2]*bundle.Run{baseline, candidate}, [2]string{partner, id})
-				if err != nil {
-					return nil, err
-				}
-				diff.Partings = append(diff.Partings, parting)
+			return
+		}
+		diff.Different++
+		at, _ := slices.BinarySearchFunc(first, now.id, func(pair [2]string, id string) int { return strings.Compare(pair[1], id) })
+		first = slices.Insert(first, at, [2]string{was.id, now.id})
+		first = first[:min(len(first), options.Cases)]
+	})
+	if err != nil || options.Trace != "" && diff.Same+diff.Different == 0 {
+		return nil, err
+	}
+	for _, ids := range first {
+		parting, err := findParting(runs, ids)
+		if err != nil {
+			return nil, err
+		}
+		diff.Partings = append(diff.Partings, parting)
+	}
+	diff.Dropped, diff.New = listOf(unpaired[0], options.Cases), listOf(unpaired[1], options.Cases)
+	return diff, nil
+}
+
+type namedDigest struct{ id, digest string }
+
+// pairTraces passes each pair to use, and returns the ids left over on each side.
+// If only is set, it names the one pair. The runs are read side by side, and a trace
+// is held just until its partner comes, so runs in like order take little memory.
+func pairTraces(runs [2]*bundle.Run, only [2]string, use func(was, now namedDigest)) (unpaired [2][]string, err error) {
+	onePair := only[1] != "" || runs[0].Traces == 1 && runs[1].Traces == 1
+	parts := [2][]bundle.TracePart{runs[0].TraceParts(), runs[1].TraceParts()}
+	waiting := [2]map[string]namedDigest{{}, {}}
+	var read [2]int
+	for len(parts[0])+len(parts[1]) > 0 {
+		side := 0 // the one that is behind
+		if len(parts[0]) == 0 || len(parts[1]) > 0 && read[1] < read[0] {
+			side = 1
+		}
+		traces, err := parts[side][0].Traces()
+		if err != nil {
+			return unpaired, err
+		}
+		parts[side], read[side] = parts[side][1:], read[side]+len(traces)
+		for _, trace := range traces {
+			key := trace.ID
+			if only[1] != "" && key != only[side] {
+				continue
+			} else if onePair {
+				key = ""
+			}
+			var pair [2]namedDigest
+			var found bool
+			pair[side] = namedDigest{trace.ID, trace.Digest}
+			if pair[1-side], found = waiting[1-side][key]; found {
+				delete(waiting[1-side], key)
+				use(pair[0], pair[1])
+			} else {
+				waiting[side][key] = pair[side]
 			}
 		}
 	}
-	diff.Dropped, diff.New = listOf(slices.Collect(maps.Keys(was)), most), listOf(added, most)
-	return diff, nil
+	for side, traces := range waiting {
+		unpaired[side] = slices.Collect(maps.Keys(traces))
+	}
+	return unpaired, nil
 }
 
 func findParting(runs [2]*bundle.Run, ids [2]string) (Parting, error) {

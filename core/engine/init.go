@@ -123,7 +123,7 @@ func (d *draft) gather(read *intake, options InitOptions) error {
 	d.inputs, d.Notes = read.inputs, append(d.Notes, read.notes...)
 	for _, in := range d.inputs {
 		overview := new(Overview)
-		if err := overview.add(in.runs, "", ShowOptions{}); err != nil {
+		if err := overview.add(in.runs, "", ShowOptions{withoutTraces: true}); err != nil {
 			return err
 		}
 		in.overviews = overview.Runs

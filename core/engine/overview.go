@@ -127,7 +127,7 @@ func describeRun(run *bundle.Run, options ShowOptions) (*RunOverview, error) {
 	if err := kept.fill(run); err != nil {
 		return nil, err
 	}
-	return o, o.addTraces(run, options.Trace)
+	return o, o.addTraces(run, options)
 }
 
 // worstCases returns the cases furthest from the best score that there could be, or else that there is.

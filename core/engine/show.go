@@ -19,6 +19,8 @@ type ShowOptions struct {
 	Trace string
 	// Cases is how many of each metric's worst cases are wanted.
 	Cases int
+
+	withoutTraces bool // their events are counted, and no trace is listed
 }
 
 // An Overview is what some files hold. It decides nothing.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/canon"
@@ -85,9 +86,15 @@ func countEvents(part bundle.TracePart) (traceCensus, error) {
 }
 
 // addTraces lists the run's traces, and gives the wanted one, or the only one, its timeline.
-func (o *RunOverview) addTraces(run *bundle.Run, wanted string) error {
+func (o *RunOverview) addTraces(run *bundle.Run, options ShowOptions) error {
+	if !options.withoutTraces {
+		const mostUntrusted = 1 << 22 // until they are read, the count is only the run's claim
+		o.Traces = slices.Grow(o.Traces, min(max(run.Traces, 0), mostUntrusted))
+	}
 	err := ordered.Map(run.TraceParts(), countEvents, func(census traceCensus) error {
-		o.Traces = append(o.Traces, census.traces...)
+		if !options.withoutTraces {
+			o.Traces = append(o.Traces, census.traces...)
+		}
 		for name, count := range census.types {
 			o.EventTypes[name] += *count
 		}
@@ -95,8 +102,8 @@ func (o *RunOverview) addTraces(run *bundle.Run, wanted string) error {
 	})
 	switch {
 	case err != nil:
-	case wanted != "":
-		o.Timeline, err = readTimeline(run, wanted, mostEvents)
+	case options.Trace != "":
+		o.Timeline, err = readTimeline(run, options.Trace, mostEvents)
 	case len(o.Traces) == 1:
 		o.Timeline, err = readTimeline(run, o.Traces[0].ID, mostEventsUnasked)
 	}

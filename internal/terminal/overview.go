@@ -207,12 +207,14 @@ func (s *Screen) traces(run *engine.RunOverview) {
 		return
 	}
 	// A trace that did not end well is the one that a reader wants next.
-	rank := func(t engine.TraceOverview) int {
-		return slices.Index([]model.Status{model.Blocked, model.Unmarked, model.Completed}, t.Status)
-	}
+	ending := []model.Status{model.Blocked, model.Unmarked, model.Completed}
 	var ids []string
-	for _, trace := range first(slices.SortedStableFunc(slices.Values(run.Traces), func(a, b engine.TraceOverview) int { return rank(a) - rank(b) }), mostTraces) {
-		ids = append(ids, trace.ID)
+	for wanted := -1; wanted < len(ending); wanted++ {
+		for i := 0; i < len(run.Traces) && len(ids) < mostTraces; i++ {
+			if slices.Index(ending, run.Traces[i].Status) == wanted {
+				ids = append(ids, run.Traces[i].ID)
+			}
+		}
 	}
 	s.Line("  %s", s.Paint(Dim, "--trace ID prints one, such as "+model.List(ids)))
 }
