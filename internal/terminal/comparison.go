@@ -113,7 +113,7 @@ func (s *Screen) changes(label Styled, changes engine.CaseChanges) {
 		width = max(width, min(plain(c.Case).width(), 40))
 	}
 	for _, c := range changes.First {
-		s.Line("      %s  %-*s  %s %s %s", label, width, c.Case, figure(&c.Baseline), s.arrow(), figure(&c.Candidate))
+		s.Line("      %s  %s  %s %s %s", label, plain(c.Case).padded(width), figure(&c.Baseline), s.arrow(), figure(&c.Candidate))
 		s.keptFields("              ", c.Fields)
 	}
 	if len(changes.First) > 0 {

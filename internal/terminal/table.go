@@ -3,7 +3,9 @@ package terminal
 import (
 	"strconv"
 	"strings"
-	"unicode/utf8"
+	"unicode"
+
+	"golang.org/x/text/width"
 
 	"github.com/evpipe/evpipe/core/lazy"
 	"github.com/evpipe/evpipe/core/model"
@@ -11,7 +13,23 @@ import (
 
 var escapes = lazy.Regexp("\x1b\\[[0-9;]*m")
 
-func (t Styled) width() int { return utf8.RuneCountInString(escapes().ReplaceAllString(string(t), "")) }
+// width counts the terminal's cells that the text takes: two for a Chinese character, none for an accent.
+func (t Styled) width() (cells int) {
+	for _, r := range escapes().ReplaceAllString(string(t), "") {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.Is(unicode.Mn, r):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			cells += 2
+		default:
+			cells++
+		}
+	}
+	return cells
+}
+
+func (t Styled) padded(cells int) Styled {
+	return t + Styled(strings.Repeat(" ", max(cells-t.width(), 0)))
+}
 
 func plain(text string) Styled { return Styled(model.Visible(text)) }
 
@@ -27,7 +45,7 @@ func (s *Screen) table(indent string, rows [][]Styled) {
 		var line strings.Builder
 		for i, cell := range row {
 			if widths[i] > 0 {
-				line.WriteString(string(cell) + strings.Repeat(" ", widths[i]-cell.width()+2))
+				line.WriteString(string(cell.padded(widths[i] + 2)))
 			}
 		}
 		s.Line("%s%s", indent, Styled(line.String()))
