@@ -33,7 +33,7 @@ var noEndMark = map[string]string{
 	"formal":     "**/*.{txt,jsonl}",
 	"langfuse":   "**/*.{csv,jsonl}",
 	"mlflow":     "**/*.csv",
-	"otlp":       "{corpus,samples}/**/*.jsonl",
+	"otlp":       "{corpus,samples}/**/*.{jsonl,pb,binpb}",
 	"promptfoo":  "**/*.jsonl",
 	"ragas":      "**/*.{csv,jsonl}",
 	"scores":     "samples/**/*.{csv,tsv,jsonl}",

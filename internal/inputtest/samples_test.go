@@ -1,6 +1,8 @@
 package inputtest
 
 import (
+	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/rogpeppe/go-internal/txtar"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/core/bundle"
@@ -41,7 +44,7 @@ var notEvidence = []string{
 }
 
 // inFolders matches the folders that are read as a whole.
-var inFolders = []string{"{corpus,samples}/{eee,helm,lm-eval,swe-bench}/*", "importers/lmeval/testdata/*", "exports/{eee,scores}/*"}
+var inFolders = []string{"{corpus,samples}/{eee,helm,lm-eval,swe-bench}/*", "importers/lmeval/testdata/*", "exports/{eee,scores,trace}/*"}
 
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
@@ -168,12 +171,17 @@ func (r reader) ownSamples(t testing.TB) []sample {
 	must(t, err)
 	written, exported := t.TempDir(), t.TempDir()
 	must(t, txtar.Write(archive, written))
+	writeProtobuf(t, filepath.Join(written, "otlp", "agent"))
 	_, err = sdktest.Run(t, fmt.Sprintf(`
 		importer "scores" "eval" { path = "%[1]s/scores/long.tsv" }
 		importer "trace" "agent" { path = "%[1]s/trace/events.jsonl" }
 		exporter "csv" "scores" {
 			path  = "%[2]s/scores/export/a.csv"
 			table = "scores"
+		}
+		exporter "jsonl" "events" {
+			path  = "%[2]s/trace/export/a.jsonl"
+			table = "events"
 		}
 		exporter "otlp" "all"    { path = "%[2]s/otlp/export.jsonl" }
 		exporter "eee" "all"     { path = "%[2]s/eee/export" }
@@ -183,6 +191,21 @@ func (r reader) ownSamples(t testing.TB) []sample {
 		r.samples(t, "samples", written, "**"),
 		r.samples(t, "exports", exported, "**"),
 		r.samples(t, "importers", filepath.Join(testenv.Root(t), "plugins", "importers"), "*/testdata/**"))
+}
+
+// writeProtobuf writes the spans of STEM.jsonl as bare requests, and with a size before each.
+func writeProtobuf(t testing.TB, stem string) {
+	t.Helper()
+	var bare, framed []byte
+	for line := range bytes.Lines(testenv.ReadFile(t, stem+".jsonl")) {
+		spans, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(line)
+		must(t, err)
+		request, err := new(ptrace.ProtoMarshaler).MarshalTraces(spans)
+		must(t, err)
+		bare, framed = append(bare, request...), append(binary.BigEndian.AppendUint32(framed, uint32(len(request))), request...)
+	}
+	sample{file: stem + ".pb"}.write(t, bare)
+	sample{file: stem + ".binpb"}.write(t, framed)
 }
 
 // copy returns the sample in a folder of its own, to be changed.

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/evpipe/evpipe/core/fileio"
 	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -58,7 +59,7 @@ var Plugin = sdk.Importer[settings]{
 
 var errRecognised = errors.New("the file is OTLP")
 
-func recognise(_ string, head []byte) sdk.Match {
+func recognise(path string, head []byte) sdk.Match {
 	if isJSON(head) {
 		return recogniseJSON(head)
 	}
@@ -74,6 +75,10 @@ func recognise(_ string, head []byte) sdk.Match {
 	}})
 	if errors.Is(err, errRecognised) {
 		return sdk.Yes
+	}
+	// Protobuf has no mark of its own, so when it ends within its first span only the name tells.
+	if errors.Is(err, errCutOff) && slices.Contains([]string{".pb", ".binpb", ".otlp"}, fileio.Ext(path)) {
+		return sdk.Maybe
 	}
 	return sdk.No
 }
