@@ -52,7 +52,7 @@ type metricColumns struct {
 	metric                           model.Metric
 	next                             *metricColumns // the metric that followed this one last time
 	rows, labelBytes                 int
-	caseSum                          uint64 // of the hashes of all rows' cases
+	caseSum                          uint64 // of the hashes of all rows' cases and attempts
 	cases, attempt, cluster, content textColumn
 	values                           []byte
 	tags                             map[string]*textColumn
@@ -148,7 +148,11 @@ func (r *RunWriter) AddScore(score model.Score) {
 	}
 	id := &r.scores.lastCase
 	id.set(score.Case)
-	c.cases.text, c.cases.rows, c.caseSum = append(c.cases.text, id.text...), c.rows+1, c.caseSum+id.hash
+	hash := id.hash
+	if score.Attempt != "" {
+		hash *= maphash.String(caseSeed, score.Attempt) | 1
+	}
+	c.cases.text, c.cases.rows, c.caseSum = append(c.cases.text, id.text...), c.rows+1, c.caseSum+hash
 	c.attempt.set(c.rows, score.Attempt)
 	c.cluster.set(c.rows, score.Cluster)
 	c.content.set(c.rows, score.Content)
@@ -172,7 +176,7 @@ func (r *RunWriter) AddScore(score model.Score) {
 // caseSeed need not be fixed, since sums are only tested for equality.
 var caseSeed = maphash.MakeSeed()
 
-// MetricsAgree reports whether every metric so far has as many scores as any other for each case.
+// MetricsAgree reports whether every metric so far has as many scores as any other for each case and attempt.
 func (r *RunWriter) MetricsAgree() bool {
 	sums := map[uint64]bool{}
 	for _, c := range r.scores.metrics {

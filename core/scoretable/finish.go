@@ -63,6 +63,11 @@ func (r *reading) finish() error {
 	}
 	for _, run := range r.runs {
 		run.Notes = slices.Clone(notes)
+	}
+	if err := r.addAbsent(); err != nil {
+		return err
+	}
+	for _, run := range r.runs {
 		if !r.mapping.Sparse {
 			MarkIfUneven(run.RunWriter)
 		}

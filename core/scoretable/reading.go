@@ -98,14 +98,7 @@ func (r *reading) write(b *batch) error {
 	r.tallies.merge(r.table, b)
 	r.keys.add(b.keys)
 	r.totals, r.headers, r.errored = r.totals+b.totals, r.headers+b.headers, r.errored+b.errored
-	score := sdk.Score{Tags: make([]model.Tag, len(r.tags))}
-	for i, column := range r.tags {
-		score.Tags[i].Name = composed(r.table.Columns[column])
-	}
-	labels, values, runLabels := b.labels, b.values, len(r.systems)
-	if r.suite != none {
-		runLabels++
-	}
+	score, labels, values, runLabels := r.newScore(), b.labels, b.values, r.runLabels()
 	for row, id := range b.ids {
 		run := r.lastRun
 		if run == nil || runLabels > 0 {
@@ -142,6 +135,23 @@ func (r *reading) write(b *batch) error {
 		return nil
 	}
 	return r.lastRun.Err()
+}
+
+// newScore returns a score that has the names of the tags.
+func (r *reading) newScore() sdk.Score {
+	score := sdk.Score{Tags: make([]model.Tag, len(r.tags))}
+	for i, column := range r.tags {
+		score.Tags[i].Name = composed(r.table.Columns[column])
+	}
+	return score
+}
+
+// runLabels counts the first labels of a row, which name its run.
+func (r *reading) runLabels() int {
+	if r.suite == none {
+		return len(r.systems)
+	}
+	return len(r.systems) + 1
 }
 
 // boundMemory writes out the runs now and then, as each holds up to a segment in memory.
