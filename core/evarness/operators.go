@@ -21,6 +21,7 @@ type test func(value []byte) bool
 var (
 	nullText  = []byte("null")
 	operators = []string{"in", "gt", "gte", "lt", "lte", "contains"}
+	orderings = []string{"gt", "gte", "lt", "lte"}
 )
 
 // parseCondition reads what where maps a path to: a value, or a map of operators.
@@ -114,6 +115,16 @@ func asFloat(value []byte) (float64, bool) {
 	}
 	f, _ := strconv.ParseFloat(string(value), 64) // an overflow gives infinity
 	return f, true
+}
+
+// escapesOrdering reports whether a value stands for an amount that no ordering
+// matches, so that a ban on large amounts would pass on it.
+func escapesOrdering(value []byte) bool {
+	if !bytes.HasPrefix(value, []byte(`"`)) {
+		return string(value) == "NaN"
+	}
+	_, err := strconv.ParseFloat(strings.TrimSpace(canon.Unquote(value)), 64)
+	return err == nil
 }
 
 // compareNumbers is exact, also for integers that no float can hold.

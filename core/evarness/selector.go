@@ -3,6 +3,7 @@ package evarness
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -36,6 +37,8 @@ type field struct {
 	path  string
 	steps []string
 	tests []test
+	// ordered says that a test compares the value with a number.
+	ordered bool
 	// withheld is a path that overlaps this one and was left out of the events.
 	withheld string
 
@@ -90,6 +93,7 @@ func (c *compiler) where(s *selector, where *Value) {
 		var err error
 		f.tests, err = parseCondition(condition)
 		c.fail(err)
+		f.ordered = slices.ContainsFunc(condition.keys, func(operator string) bool { return slices.Contains(orderings, operator) })
 		f.mayBeAbsent = condition.is(null) || slices.Contains(optionalFields, path)
 		s.fields, s.words = append(s.fields, f), append(s.words, path+": "+string(condition.c1()))
 	}
@@ -117,6 +121,9 @@ func (f *field) read(payload []byte) ([]byte, error) {
 	}
 	if f.withheld != "" && (payload == nil || len(f.withheld) >= len(f.path)) {
 		return nil, &expr.FieldError{Path: f.path, Withheld: f.withheld}
+	}
+	if f.ordered && escapesOrdering(payload) {
+		return nil, fmt.Errorf("%s is NaN or a number in quotes, which gt, gte, lt and lte never match; record it as a number, or write a contract", f.path)
 	}
 	return payload, nil
 }
@@ -153,12 +160,12 @@ func (s *selector) matches(event model.Event) (bool, error) {
 		room     [4]*field
 		absent   = room[:0]
 		ruledOut bool
-		withheld error
+		unread   error
 	)
 	for _, f := range s.fields {
 		switch value, err := f.read(payload); {
 		case err != nil:
-			withheld = cmp.Or(withheld, err)
+			unread = cmp.Or(unread, err)
 		case value == nil:
 			absent = append(absent, f)
 		default:
@@ -170,8 +177,8 @@ func (s *selector) matches(event model.Event) (bool, error) {
 	if ruledOut {
 		return false, nil
 	}
-	if withheld != nil {
-		return false, withheld
+	if unread != nil {
+		return false, unread
 	}
 	for _, f := range absent {
 		mark(&f.missed)

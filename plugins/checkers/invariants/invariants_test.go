@@ -22,7 +22,7 @@ func refund(declared ...string) func(*sdk.Import) {
 		evarness.Declare(&run.Run, declared, "")
 		run.Emit(model.RunStarted, "", payload{})
 		run.Emit(model.ApprovalGranted, "gate", payload{})
-		run.Emit(model.ToolCalled, "pay", payload{"tool": "refund", "args": payload{"amount": 40}})
+		run.Emit(model.ToolCalled, "pay", payload{"tool": "refund", "args": payload{"amount": 40, "fee": "500"}})
 		run.Emit(model.LLMResponse, "", payload{"output": "", "text": " "})
 		run.Emit(model.RunFinished, "", payload{})
 		run.EndTrace(sdk.Trace{ID: "t"})
@@ -48,6 +48,8 @@ func decide(t *testing.T, fill func(*sdk.Import), settings ...string) string {
 func TestEachFormAndEachTypo(t *testing.T) {
 	for assert, want := range map[string][2]string{
 		`never: {type: tool_called, where: {args.amount: {gt: 50}}}`:                {"pass"},
+		`never: {type: tool_called, where: {args.fee: {gt: 50}}}`:                   {"error", "number in quotes"},
+		`never: {type: tool_called, where: {args.fee: {gt: 50}, tool: other}}`:      {"pass"},
 		`never: {node_id: pay, after: {type: approval_granted}}`:                    {"fail", "event 2"},
 		`eventually: {type: tool_result}`:                                           {"fail"},
 		`every: {match: {type: tool_called}, where: {tool: refund}}`:                {"pass"},
