@@ -25,6 +25,7 @@ var (
 	partialTraces = model.Define("record.partial_trace", "decisions may be lacking from this trace, so it cannot prove the rule")
 	notSelfTested = model.Define("record.not_self_tested", "that the checker reads its records: self_test is off")
 	unjudgedInvs  = model.Define("record.unjudged", "that run {run} decided rightly under {invariants}: no checker has that inv")
+	lookalikeInv  = model.Define("record.lookalike", "the run has decisions of {invariants}, which no checker judges and which look like {inv}; spell the id one way")
 	excused       = model.Define("record.excused", "that the checker's answer depends on {paths}, which not_in_verdict excuses")
 )
 
@@ -59,8 +60,19 @@ func (t *Tally) Decide(run *bundle.Run, partitions []string, test selftest.Test)
 		return d, err
 	}
 	unjudged, err := t.unjudged(run)
-	d.State, d.Limits = model.Pass, append(d.Limits, unjudged...)
+	if len(unjudged) > 0 {
+		d.Limits = append(d.Limits, unjudgedInvs.With(run.ID, nameInvariants(unjudged)))
+	}
+	maps.DeleteFunc(unjudged, func(inv string, _ bool) bool { return foldID(inv) != foldID(string(t.inv)) })
+	if d.State = model.Pass; len(unjudged) > 0 {
+		d.State, d.Findings = model.Insufficient, []model.Finding{{Note: lookalikeInv.With(nameInvariants(unjudged), t.Inv)}}
+	}
 	return d, err
+}
+
+// foldID returns an id, given as c1 text, without regard to letter case or to what parts its words.
+func foldID(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return strings.ContainsRune(`" -_`, r) }), "-")
 }
 
 // excusesAll reports whether no required field is left for the self-test.
@@ -161,8 +173,8 @@ func nameInvariants(invs map[string]bool) string {
 	return model.List(names)
 }
 
-// unjudged names the run's invariants that no block is about, such as one that the application misspells.
-func (t *Tally) unjudged(run *bundle.Run) ([]model.Note, error) {
+// unjudged returns the run's invariants that no block is about, such as one that the application misspells.
+func (t *Tally) unjudged(run *bundle.Run) (map[string]bool, error) {
 	blocks, err := run.Evidence().Checkers()
 	left := maps.Clone(t.invs)
 	delete(left, string(t.inv))
@@ -175,10 +187,7 @@ func (t *Tally) unjudged(run *bundle.Run) ([]model.Note, error) {
 		}
 		delete(left, string(canon.Member(block.Settings, "inv")))
 	}
-	if len(left) == 0 {
-		return nil, err
-	}
-	return []model.Note{unjudgedInvs.With(run.ID, nameInvariants(left))}, err
+	return left, err
 }
 
 const judgesEveryInvariant = "spec"
