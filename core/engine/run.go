@@ -50,14 +50,14 @@ func (e *Engine) Run(ctx context.Context, options RunOptions) (*Result, error) {
 		return nil, err
 	}
 	gate.plan, gate.seen = plan, &plan.Context.Provenance
+	if err := cmp.Or(s.clearOutputs(plan, options), options.checkSigning(plan)); err != nil {
+		return nil, err
+	}
 	var key ed25519.PrivateKey
 	if options.SignKey != "" {
 		if key, err = keys.ReadPrivate(options.SignKey); err != nil {
 			return nil, err
 		}
-	}
-	if err := cmp.Or(s.clearOutputs(plan, options), options.checkSigning(plan)); err != nil {
-		return nil, err
 	}
 
 	b, err := s.seal(plan, gate, key)
