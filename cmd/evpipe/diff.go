@@ -41,6 +41,7 @@ decides each metric, and the exit codes are those of run.`,
 	flags.IntVar(&options.Cases, "cases", 5, "name `N` cases or traces of each kind")
 	margin := flags.Float64("no-worse-by", 0, "be a gate: pass only if no metric is worse by more than this `MARGIN`")
 	sampled := flags.Bool("sampled", true, "with --no-worse-by: false if the cases are a fixed test suite, so that the observed means decide")
+	onlyOnce(cmd, "system", "baseline-system", "suite", "baseline-suite")
 	allowPending := allowPendingFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options.Baseline, options.Candidate, options.Reading, options.Fixed = args[0], args[len(args)-1], reading(), !*sampled

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/evpipe/evpipe/core/engine"
 	"github.com/evpipe/evpipe/core/keys"
@@ -54,6 +55,7 @@ func pinFlags(cmd *cobra.Command, keyFlag string) func(bundle string) engine.Ver
 	cmd.Flags().Var((*fileName)(&options.Key), keyFlag, "demand a signature by the public key in this `FILE`")
 	cmd.Flags().Var((*fileName)(&source.Path), "pipeline", "demand the policy of this pipeline `FILE`, and replay its project checkers")
 	cmd.Flags().Var(assignments(options.Vars), "var", "set a variable of that pipeline; repeatable")
+	onlyOnce(cmd, keyFlag, "pipeline")
 	cmd.Flags().BoolVar(&options.Sources, "sources", false, "import the source files again and compare")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if len(options.Vars) > 0 && source.Path == "" && !options.Sources {
@@ -96,6 +98,26 @@ func (r *revision) Set(text string) error {
 		return errors.New("it needs a git revision")
 	}
 	return nil
+}
+
+// onlyOnce refuses a second value for flags that each make a demand, since it would replace the first unseen.
+func onlyOnce(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		flag := cmd.Flags().Lookup(name)
+		flag.Value = &single{Value: flag.Value, flag: flag}
+	}
+}
+
+type single struct {
+	pflag.Value
+	flag *pflag.Flag
+}
+
+func (s *single) Set(text string) error {
+	if s.flag.Changed && text != s.String() {
+		return errors.New("it takes one value; run the command once for each")
+	}
+	return s.Value.Set(text)
 }
 
 func allowPendingFlag(cmd *cobra.Command) *bool {

@@ -28,6 +28,7 @@ Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING.`,
 	cmd.Flags().Var((*revision)(&options.Base), "base", "fail if a protected path differs from the git revision `REV`")
 	cmd.Flags().Var((*revision)(&options.Commit), "commit", "demand that the evidence is from the commit with this full `SHA`")
 	cmd.Flags().Var((*fileName)(&options.Evidence), "evidence", "run no importer, and judge the evidence in this untrusted bundle `FILE`")
+	onlyOnce(cmd, "base", "commit")
 	cmd.Flags().BoolVar(&options.NoExport, "no-export", false, "run no exporter, and so need no key for one that signs")
 	allowPending := allowPendingFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
