@@ -41,6 +41,8 @@ var inflection = lazy.Regexp(`[^\pL\pN]|(ed|ing|s)$`)
 // SameWord reports whether two names differ by no more than letter case,
 // separators, an English ending and one slip. It is far stricter than [Name].
 func SameWord(a, b string) bool {
-	stem := func(name string) string { return inflection().ReplaceAllString(strings.ToLower(strings.TrimSpace(name)), "") }
+	stem := func(name string) string {
+		return inflection().ReplaceAllString(strings.ToLower(strings.TrimSpace(name)), "")
+	}
 	return max(len(a), len(b)) <= longestName && levenshtein.Distance(stem(a), stem(b), nil) <= 1
 }
