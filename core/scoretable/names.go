@@ -105,6 +105,15 @@ func lookalike(name string) string {
 	return strings.Join(strings.Fields(strings.Trim(visible, ".,;: ")), " ")
 }
 
+// isSentence reports whether a cell reads more like prose than like a name.
+func isSentence(cell string) bool {
+	const fewestWords, longestName = 3, 7
+	words := strings.Fields(cell)
+	endsSentence := func(word string) bool { return strings.TrimRight(word, ".!?") != word }
+	return strings.ContainsAny(cell, "。！？") || len(words) > longestName ||
+		len(words) >= fewestWords && (slices.ContainsFunc(words[fewestWords-1:], endsSentence) || strings.EqualFold(words[0], "you"))
+}
+
 // isTotal reports whether a cell labels a row that sums up others. Unless it
 // is the cell that names the case, only the plainest words count.
 func isTotal(cell string, namesCase bool) bool {

@@ -238,6 +238,9 @@ func (r *reading) runOf(cells []string) (*run, error) {
 	}
 	var system []string
 	for _, name := range names[:len(r.systems)] {
+		if r.mapping.SystemColumn == "" && isSentence(name) {
+			name = "id-" + digest(name) // in chat data, a column named system holds the system prompt
+		}
 		if name != "" {
 			system = append(system, importing.DistinctName(name))
 		}

@@ -81,6 +81,18 @@ func TestOnlyNamedColumnsReachTheBundle(t *testing.T) {
 	}
 }
 
+func TestASystemPromptIsNoSystemsName(t *testing.T) {
+	const text = "id,system,x\n1,You are KEPT,1\n1,Never name KEPT. Be brief,1\n1,你是KEPT。,1\n1,Llama 3.1 8B Instruct,1\n"
+	runs, err := read(t, text)
+	if got := listing(t, runs); err != nil || len(runs) != 4 || strings.Contains(got, "KEPT") || !strings.Contains(got, "Llama 3.1 8B Instruct/") {
+		t.Error(got, err)
+	}
+	runs, err = read(t, text, `system_column = "system"`)
+	if got := listing(t, runs); err != nil || strings.Count(got, "KEPT") != 3 {
+		t.Error(got, err)
+	}
+}
+
 // Of other tools' files, only those that are tables may be claimed, and never surely.
 func TestClaimsNoLog(t *testing.T) {
 	corpustest.CheckClaims(t, func(path string, head []byte) sdk.Match {
