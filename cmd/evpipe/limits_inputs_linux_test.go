@@ -88,11 +88,11 @@ func excessiveInputs() []excess {
 		kind, more, _ := strings.Cut(importer, " ")
 		return added(name, fmt.Sprintf("importer %q \"a\" {\npath = \"input\"\n%s\n}", kind, more), input, want)
 	}
-	// sparse is an input of head and then a gibibyte of zero bytes, which take no room on disk.
+	// sparse is an input of head and then 8 GiB of zero bytes, which take no room on disk.
 	sparse := func(c excess) excess {
 		write := c.make
 		c.make = func(p project) {
-			if write(p); os.Truncate(p.path("input"), 1024*mib) != nil {
+			if write(p); os.Truncate(p.path("input"), 8192*mib) != nil {
 				p.t.Fatal("cannot make a sparse file")
 			}
 		}
@@ -108,7 +108,7 @@ func excessiveInputs() []excess {
 		yaml      = "checker \"invariants\" \"a\" {\ninput = importer.trace.agent\nfiles = [\"input\"]\n}"
 		toml      = "checker \"spec\" \"a\" {\ninput = importer.trace.agent\nspec = \"input\"\n}"
 		threshold = "checker \"threshold\" \"t%[1]d\" {\nfor_each = range(1000)\ninput = importer.scores.eval\nmetric = \"match\"\nat_least = 0.5\n}\n"
-		tooLong   = "one record is larger than the limit of 128 MiB; leave its largest fields out"
+		tooLong   = "one record is larger than the limit of 1 GiB; leave its largest fields out"
 		expands   = "it unpacks to more than 128 MiB and 500 times its size, which is the limit; if it is a real file, unpack it first"
 	)
 	return []excess{

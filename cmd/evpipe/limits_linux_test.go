@@ -18,10 +18,13 @@ import (
 // memoryCap is on the address space that each process can write to, which is more than it ever fills.
 const memoryCap = 640 * mib
 
-// capped runs evpipe under the cap, which its plugins inherit, and returns its exit code and all that it printed.
-func (p project) capped(line string) (int, string) {
+// recordCap is for a record past its limit of 1 GiB, which is held until then in memory.
+const recordCap = 2048 * mib
+
+// capped runs evpipe under a cap, which its plugins inherit, and returns its exit code and all that it printed.
+func (p project) capped(size int, line string) (int, string) {
 	const script = `ulimit -d "$0" && GOMAXPROCS=2 exec timeout 300 evpipe "$@"`
-	cmd := p.command(append([]string{"sh", "-c", script, strconv.Itoa(memoryCap >> 10)}, strings.Fields(line)...)...)
+	cmd := p.command(append([]string{"sh", "-c", script, strconv.Itoa(size >> 10)}, strings.Fields(line)...)...)
 	output, _ := cmd.CombinedOutput()
 	return cmd.ProcessState.ExitCode(), string(output)
 }
@@ -43,7 +46,7 @@ func TestTheMemoryCapReachesPlugins(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"tmp/.keep": "", "pipeline.hcl": "plugin \"greedy\" { command = [\"greedy\"] }\nimporter \"greedy\" \"a\" {}\n"})
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "got 1280 MiB")
-	_, output := p.capped("run")
+	_, output := p.capped(memoryCap, "run")
 	p.mustSay(output, "plugin greedy crashed")
 }
 
@@ -71,8 +74,12 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 				t.Fatal(err)
 			}
 			c.make(p)
+			size := memoryCap
+			if strings.Contains(c.want, "limit of 1 GiB") {
+				size = recordCap
+			}
 			for line, want := range c.commands {
-				code, output := p.capped(line)
+				code, output := p.capped(size, line)
 				if code != want || !strings.Contains(output, c.want) || strings.Contains(output, "\nHOLDS") || len(output) > 20_000 {
 					t.Errorf("evpipe %s: want exit code %d and %q, got %d and:\n%.3000s", line, want, c.want, code, output)
 				}

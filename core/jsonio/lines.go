@@ -41,7 +41,7 @@ func MapChunks[T any](r io.Reader, parse func(Chunk) (T, error), use func(T) err
 }
 
 // MapRecords is MapChunks for records that may span lines. Given text that starts
-// with a record, lastEnd returns where its last whole record ends, or 0.
+// with a record, lastEnd returns where its last whole record ends, after a line break, or 0.
 func MapRecords[T any](r io.Reader, lastEnd func(text []byte) int, parse func(Chunk) (T, error), use func(T) error) error {
 	type parsed struct {
 		value T
@@ -83,6 +83,9 @@ func readRecords(r io.Reader, buf []byte, lastEnd func([]byte) int) (text []byte
 		n, err := readSome(r, buf[from:min(from+more, cap(buf))])
 		if buf = buf[:from+n]; errors.Is(err, io.EOF) {
 			return buf, len(buf), err
+		}
+		if err == nil && bytes.IndexByte(buf[from:], '\n') < 0 {
+			continue // no record ends here
 		}
 		if end := lastEnd(buf); end > 0 || err != nil {
 			return buf, end, err

@@ -15,12 +15,12 @@ import (
 )
 
 // maxRecordSize is the limit on one line, or one value that is read whole.
-const maxRecordSize = 128 << 20
+const maxRecordSize = 1 << 30
 
 // ErrCutOff is wrapped by the error for JSON that ends in the middle.
 var ErrCutOff = errors.New("the JSON is cut off")
 
-var errTooLarge = bounded.Errorf("one record is larger than the limit of %d MiB; leave its largest fields out of the file", maxRecordSize>>20)
+var errTooLarge = bounded.Errorf("one record is larger than the limit of %d GiB; leave its largest fields out of the file", maxRecordSize>>30)
 
 // A Stream walks JSON text without holding it. Errors give the line.
 type Stream struct {
@@ -80,7 +80,7 @@ func (s *Stream) fill() bool {
 // grow makes room for more bytes, but for few past the limit on a record.
 func grow(buf []byte, more int) []byte {
 	size := len(buf) + more
-	if size > maxRecordSize/2 {
+	if size > maxRecordSize/4 {
 		size = maxRecordSize + chunkSize
 	}
 	if size <= cap(buf) {

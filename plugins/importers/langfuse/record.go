@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/evpipe/evpipe/core/bounded"
 	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/jsonio"
 	"github.com/evpipe/evpipe/core/model"
@@ -184,7 +185,7 @@ func (p *parser) trace() (record, error) {
 // inputDigest is the same for an input that is JSON, and for that JSON inside a string.
 func (p *parser) inputDigest() string {
 	input := p.text(fieldInput)
-	if v, err := p.json.Parse(input); err == nil {
+	if v, err := jsonio.Parse(&p.json, []byte(input)); err == nil {
 		if input = jsonio.Text(v); input != "" && v.Type() != fastjson.TypeString {
 			input = jsonio.Digest(v)
 		}
@@ -201,8 +202,10 @@ func (p *parser) list(f field) ([]*fastjson.Value, error) {
 	if text == "" {
 		return nil, nil
 	}
-	v, err := p.json.Parse(text)
-	if err != nil || v.Type() != fastjson.TypeArray {
+	v, err := jsonio.Parse(&p.json, []byte(text))
+	if bounded.IsLimit(err) {
+		return nil, err
+	} else if err != nil || v.Type() != fastjson.TypeArray {
 		return nil, fmt.Errorf("the trace's %s are not a valid JSON list", fieldNames[f])
 	}
 	return v.GetArray(), nil
