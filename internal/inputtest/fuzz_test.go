@@ -144,7 +144,7 @@ func FuzzBundleEntry(f *testing.F) {
 			t.Skip("a folder has no content")
 		}
 		z.Entries = append(z.Entries, forge.Entry{Name: string(name), Data: mutate(content, seed)})
-		if string(name) != "manifest.json" {
+		if !bytes.Contains(name, []byte("manifest.json")) { // Rehash would take such an entry for the manifest
 			z.Rehash()
 		}
 		path := filepath.Join(folder, "a.evp")
