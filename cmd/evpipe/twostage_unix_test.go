@@ -246,5 +246,5 @@ func TestTwoStagesDemandTheCommit(t *testing.T) {
 	p.mustSay(p.trusted(4, ""), "records no commit")
 	p.mustSay(p.exits(4, "verify @evidence.evp"), "decision gate")
 	p.mustSay(p.exits(2, "run -f @base/pipeline.hcl --evidence @evidence.evp"), "needs --commit")
-	p.mustSay(p.trusted(2, "--commit "+p.commit[:8]), "full id")
+	p.mustSay(p.exits(2, "run -f @base/pipeline.hcl --evidence @evidence.evp --commit "+p.commit[:8]), "full id")
 }
