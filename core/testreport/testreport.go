@@ -60,6 +60,7 @@ var (
 	emptyFiles   = model.Define("tests.empty_files", "these reports hold no test: {files}")
 	skippedTests = model.Define("tests.skipped", "{count} of {total} tests were skipped and count as missing")
 	ignoredTests = model.Define("tests.ignored", "{count} of {total} tests were skipped and are left out")
+	failedTests  = model.Define("tests.failed", "{count} of {total} tests failed, which only a rule on the metric pass takes into account")
 	unknownTests = model.Define("tests.unknown", "{count} of {total} tests have no result and count as missing")
 	flakyTests   = model.Define("tests.flaky", "{count} of {total} tests passed only on a retry and count as a {outcome}")
 	sharedNames  = model.Define("tests.shared_names", "{count} tests have an earlier test's name, and are numbered in the report's order")
@@ -257,6 +258,7 @@ func (w *Writer) finish(empty []string) {
 	} else {
 		note(skippedTests, Skipped)
 	}
+	note(failedTests, Failed)
 	note(unknownTests, Unknown)
 	note(flakyTests, Flaky, w.settings.Flaky)
 	if w.numbered > 0 {
