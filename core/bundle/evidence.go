@@ -60,8 +60,8 @@ func (r *Run) readDescription() error {
 		return invalid("", "there are more runs than the limit of %d; split the pipeline", model.MaxRuns)
 	}
 	err := r.archive.decode(r.folder+runName, r.Run)
-	if err == nil && len(r.Metrics) > MaxMetrics {
-		return invalid(r.folder+runName, "has more than the limit of %d metrics", MaxMetrics)
+	if err == nil && len(r.Metrics) > maxMetrics {
+		return invalid(r.folder+runName, "has more than the limit of %d metrics", maxMetrics)
 	}
 	return err
 }

@@ -16,7 +16,7 @@ const (
 	MaxEntrySize  = 128 << 20
 	maxTotalSize  = 64 << 30
 	maxEntries    = 500_000
-	MaxMetrics    = 10_000 // in one run
+	maxMetrics    = 10_000 // in one run
 	MaxSignoffs   = 10_000
 	// MaxValues and maxHeldSize are for all the .json entries together, which every reader holds in memory.
 	MaxValues   = 10_000_000

@@ -113,8 +113,8 @@ func (r *RunWriter) columnsOf(name string) *metricColumns {
 	case name == "" || !utf8.ValidString(name):
 		r.w.fail(fmt.Errorf("the metric name %q is empty or not UTF-8", name))
 		return nil
-	case len(s.metrics) == MaxMetrics:
-		r.w.fail(fmt.Errorf("a run has more than the limit of %d metrics", MaxMetrics))
+	case len(s.metrics) == maxMetrics:
+		r.w.fail(fmt.Errorf("a run has more than the limit of %d metrics", maxMetrics))
 		return nil
 	case s.byName == nil:
 		s.byName = map[string]*metricColumns{}
