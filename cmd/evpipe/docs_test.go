@@ -43,7 +43,7 @@ func TestPluginReferenceIsCurrent(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if string(readFile(t, path)) != want {
+		if string(testenv.ReadFile(t, path)) != want {
 			t.Errorf("docs/plugins/%s is out of date; run: go test ./cmd/evpipe -run Reference -update", name)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/internal/forge"
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 func init() { programs["faulty"] = faultyMain }
@@ -131,7 +132,7 @@ func TestPluginsThatBreakGiveErrorDecisions(t *testing.T) {
 			output := p.exits(2, "run -f @pipeline.hcl --out @a.evp --plugin-timeout "+timeout)
 			p.mustSay(output, c.want)
 			p.mustSay(output, "my last words")
-			p.mustSay(string(readFile(t, p.path("junit.xml"))), c.want)
+			p.mustSay(string(testenv.ReadFile(t, p.path("junit.xml"))), c.want)
 			if len(output) > 20_000 {
 				t.Errorf("%d bytes reached the terminal", len(output))
 			}
@@ -161,7 +162,7 @@ func TestPluginsAreNotTakenAtTheirWord(t *testing.T) {
 func TestAnExporterThatBreaksLeavesNoExport(t *testing.T) {
 	t.Parallel()
 	p := faultyProject(t, `["faulty"]`, "", "")
-	p.write("pipeline.hcl", string(readFile(t, p.path("pipeline.hcl")))+"exporter \"faulty\" \"a\" {\npath = \"half.txt\"\ndo = \"exit\"\n}\n")
+	p.write("pipeline.hcl", string(testenv.ReadFile(t, p.path("pipeline.hcl")))+"exporter \"faulty\" \"a\" {\npath = \"half.txt\"\ndo = \"exit\"\n}\n")
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "exporter.faulty.a failed, so nothing was exported: plugin faulty crashed")
 	if left, _ := filepath.Glob(p.path("*")); len(left) != 3 { // the store, the code and the pipeline
 		t.Errorf("left %v", left)
@@ -176,7 +177,7 @@ func TestAPluginGetsNeitherStdinNorOurEnvironment(t *testing.T) {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	if seen := string(readFile(t, p.path("snooped"))); strings.Contains(seen, "private") || !strings.Contains(seen, "GIVEN=given") {
+	if seen := string(testenv.ReadFile(t, p.path("snooped"))); strings.Contains(seen, "private") || !strings.Contains(seen, "GIVEN=given") {
 		t.Errorf("the plugin saw %s", seen)
 	}
 }

@@ -28,7 +28,7 @@ import (
 func (p project) graph(flags string) (g graph.Graph) {
 	p.t.Helper()
 	p.exits(0, "graph --out @graph.json "+flags)
-	text := readFile(p.t, p.path("graph.json"))
+	text := testenv.ReadFile(p.t, p.path("graph.json"))
 	var value any
 	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(testenv.Root(p.t), "docs", "schemas", "evidence-graph.schema.json"))
 	if err = cmp.Or(err, json.Unmarshal(text, &value), json.Unmarshal(text, &g)); err == nil {

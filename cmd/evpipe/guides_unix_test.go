@@ -20,7 +20,7 @@ func (p project) follow(page string) {
 	p.t.Helper()
 	root, steps := testenv.Root(p.t), 0
 	const enter = "mkdir -p work; cd work; "
-	for _, block := range fencedBlock.FindAllStringSubmatch(string(readFile(p.t, filepath.Join(root, page))), -1) {
+	for _, block := range fencedBlock.FindAllStringSubmatch(string(testenv.ReadFile(p.t, filepath.Join(root, page))), -1) {
 		switch language, mark, text := block[1], block[2], block[3]; {
 		case strings.HasPrefix(mark, ">"):
 			p.shell(enter+`printf %s "$TEXT" `+mark, "TEXT="+text)

@@ -74,7 +74,7 @@ func TestKillsAtRandomMoments(t *testing.T) {
 	if output, err := p.command("evpipe", "run").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	whole, wantReport := time.Since(start), readFile(t, p.path("out/junit.xml"))
+	whole, wantReport := time.Since(start), testenv.ReadFile(t, p.path("out/junit.xml"))
 	random := rand.New(rand.NewPCG(2, 2))
 	for round := range 16 {
 		cmd := p.command("evpipe", "run")
@@ -195,7 +195,7 @@ func TestAnInputThatChangesWhileItIsRead(t *testing.T) {
 	t.Parallel()
 	p := faultyProject(t, `["faulty"]`, "", "")
 	p.write("log.txt", "first\n")
-	p.write("pipeline.hcl", strings.Replace(string(readFile(t, p.path("pipeline.hcl"))), `importer "faulty" "a" { do = "" }`, `importer "faulty" "a" { grow = "log.txt" }`, 1))
+	p.write("pipeline.hcl", strings.Replace(string(testenv.ReadFile(t, p.path("pipeline.hcl"))), `importer "faulty" "a" { do = "" }`, `importer "faulty" "a" { grow = "log.txt" }`, 1))
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "log.txt: changed while it was being read")
 }
 

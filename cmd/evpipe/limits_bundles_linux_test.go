@@ -16,6 +16,7 @@ import (
 	"github.com/evpipe/evpipe/core/page/cargo"
 	"github.com/evpipe/evpipe/core/store"
 	"github.com/evpipe/evpipe/internal/forge"
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 // forged writes big.evp: good.evp after a change, with a manifest to fit.
@@ -87,7 +88,7 @@ func excessiveBundles() []excess {
 		{"a bundle, to every command", func(p project) {
 			zeros(p)
 			p.write("import.hcl", "importer \"bundle\" \"a\" { path = \"big.evp\" }\n")
-			p.write(".evpipe/runs/"+planted, string(readFile(p.t, p.path("big.evp"))))
+			p.write(".evpipe/runs/"+planted, string(testenv.ReadFile(p.t, p.path("big.evp"))))
 			if err := store.Of(p.dir).Record(p.path(".evpipe/runs/" + planted)); err != nil {
 				p.t.Fatal(err)
 			}
@@ -98,7 +99,7 @@ func excessiveBundles() []excess {
 		}, longList},
 		{"a bundle in a page", func(p project) {
 			zeros(p)
-			zip, page := readFile(p.t, p.path("big.evp")), bytes.NewBufferString("<html>"+cargo.Mark+">")
+			zip, page := testenv.ReadFile(p.t, p.path("big.evp")), bytes.NewBufferString("<html>"+cargo.Mark+">")
 			if err := cargo.Write(page, io.NewSectionReader(bytes.NewReader(zip), 0, int64(len(zip)))); err != nil {
 				p.t.Fatal(err)
 			}

@@ -21,7 +21,7 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 		heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
 		notInAnchor = regexp.MustCompile(`[^\pL\pN_ -]`)
 	)
-	prose := func(path string) string { return code.ReplaceAllString(string(readFile(t, path)), "") }
+	prose := func(path string) string { return code.ReplaceAllString(string(testenv.ReadFile(t, path)), "") }
 	root := testenv.Root(t)
 	pages, err := doublestar.Glob(os.DirFS(root), "{*,docs/**/*,examples/*/*,bench/*}.md")
 	if err != nil || !slices.Contains(pages, "docs/guides/gate.md") {

@@ -23,14 +23,14 @@ const module = "github.com/evpipe/evpipe"
 // buildOutside builds an example plugin as a module of its own, which cannot reach evpipe's internal packages.
 func buildOutside(p project, kind string) {
 	root := testenv.Root(p.t)
-	source := readFile(p.t, filepath.Join(root, "examples", "plugins", kind, "main.go"))
+	source := testenv.ReadFile(p.t, filepath.Join(root, "examples", "plugins", kind, "main.go"))
 	if lines := bytes.Count(source, []byte("\n")); lines >= 80 {
 		p.t.Errorf("the example %s has %d lines", kind, lines)
 	}
 	// evpipe's own requirements are copied, so that the build needs no network.
-	goMod := strings.Replace(string(readFile(p.t, filepath.Join(root, "go.mod"))), module, "example.com/"+kind, 1)
+	goMod := strings.Replace(string(testenv.ReadFile(p.t, filepath.Join(root, "go.mod"))), module, "example.com/"+kind, 1)
 	p.write(kind+"/go.mod", fmt.Sprintf("%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n", goMod, module, root))
-	p.write(kind+"/go.sum", string(readFile(p.t, filepath.Join(root, "go.sum"))))
+	p.write(kind+"/go.sum", string(testenv.ReadFile(p.t, filepath.Join(root, "go.sum"))))
 	p.write(kind+"/main.go", string(source))
 	build := exec.Command(testenv.Tool(p.t, "go"), "build", "-o", p.path("bin/"+kind), ".")
 	build.Dir = p.path(kind)
@@ -69,21 +69,21 @@ checker "critical" "login" {
 exporter "badge" "ci" { path = "badge.json" }
 `)
 	p.mustSay(p.exits(1, "run -f @pipeline.hcl --var file=bad.txt"), "case login: it is absent, unscored or below 1")
-	p.mustSay(string(readFile(t, p.path("badge.json"))), `"message":"FAILED"`)
+	p.mustSay(string(testenv.ReadFile(t, p.path("badge.json"))), `"message":"FAILED"`)
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl --var cases=[]"), "name at least one case")
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl --var sum="+strings.Repeat("0", 64)), "has the SHA-256 "+sum+", not the pinned")
 	p.mustSay(p.exits(0, "plugin docs badge -f @pipeline.hcl"), "The text on the badge's left.")
 
 	p.exits(0, "keygen --out @ci")
 	p.exits(0, "run -f @pipeline.hcl --out @proof.evp --sign @ci.key")
-	p.mustSay(string(readFile(t, p.path("badge.json"))), `"label":"evals","message":"HOLDS"`)
+	p.mustSay(string(testenv.ReadFile(t, p.path("badge.json"))), `"label":"evals","message":"HOLDS"`)
 	p.mustSay(p.exits(4, "verify @proof.evp"), "(verification incomplete)")
 	p.exits(0, "verify @proof.evp --pipeline @pipeline.hcl --sources")
 	vouched := p.exits(0, "verify @proof.evp --key @ci.pub")
 	p.mustSay(vouched, `taken on the signer's word: "critical.login"`)
 	p.mustSay(vouched, "each critical case scores 1 on pass")
 	p.exits(0, "export @proof.evp --pipeline @pipeline.hcl --to badge --set label=nightly --out @again.json")
-	p.mustSay(string(readFile(t, p.path("again.json"))), `"label":"nightly"`)
+	p.mustSay(string(testenv.ReadFile(t, p.path("again.json"))), `"label":"nightly"`)
 
 	p.mustSay(p.exits(0, "diff @good.txt @bad.txt -f @pipeline.hcl"), "1 worse, 1 better")
 	p.mustSay(p.exits(0, "show @good.txt -f @pipeline.hcl"), "passfail.good")

@@ -22,7 +22,7 @@ func TestPageStandsForItsBundle(t *testing.T) {
 	p.exits(0, "keygen --out @other")
 	p.exits(1, "run -f @pipeline.hcl --out @proof.evp --sign @ci.key --var scores=bad.csv")
 	p.exits(0, "export @proof.evp --to html --out @page.html --key @ci.pub")
-	page := string(readFile(t, p.path("page.html")))
+	page := string(testenv.ReadFile(t, p.path("page.html")))
 
 	p.mustSay(p.exits(1, "verify @page.html --key @ci.pub --json"), `"page": "checked"`)
 	p.exits(4, "verify @page.html --key @other.pub")
@@ -34,7 +34,7 @@ func TestPageStandsForItsBundle(t *testing.T) {
 
 	p.write("mailed.html", "\uFEFF"+strings.ReplaceAll(page, "\n", "\r\n"))
 	p.exits(0, "export @mailed.html --to html --out @again.html --key @ci.pub")
-	if string(readFile(t, p.path("again.html"))) != page {
+	if string(testenv.ReadFile(t, p.path("again.html"))) != page {
 		t.Error("the page of a page differs")
 	}
 
@@ -48,7 +48,7 @@ func TestPageStandsForItsBundle(t *testing.T) {
 	claim := func(pins string) string {
 		return edit(`("evpipe-pins" content=")[^"]*`, "${1}"+base64.StdEncoding.EncodeToString([]byte(pins)))
 	}
-	zip := string(readFile(t, p.path("proof.evp")))
+	zip := string(testenv.ReadFile(t, p.path("proof.evp")))
 	for name, forged := range map[string]struct{ text, says string }{
 		"verdict":        {edit(`FAILED</h1>`, "HOLDS</h1>"), "the page was edited"},
 		"style":          {edit(`--bad: #\w+`, "--bad: green"), "the page was edited"},
@@ -83,7 +83,7 @@ func TestGoldenPage(t *testing.T) {
 	golden := filepath.Join(root, "cmd", "evpipe", "testdata", "golden")
 	bundle := filepath.Join(golden, "v1", "bundle.evp")
 	p.exits(0, "export "+bundle+" --to html --out @page.html")
-	page := readFile(t, p.path("page.html"))
+	page := testenv.ReadFile(t, p.path("page.html"))
 	sum := sha256.New()
 	sum.Write(page)
 	// One bundle does not reach every part of the templates.
@@ -95,9 +95,9 @@ func TestGoldenPage(t *testing.T) {
 	}
 
 	version := regexp.MustCompile(`"evpipe-render" content="([^"]+)`).FindSubmatch(page)[1]
-	subject := fmt.Sprintf("bundle %.8x, render version %s: ", sha256.Sum256(readFile(t, bundle)), version)
+	subject := fmt.Sprintf("bundle %.8x, render version %s: ", sha256.Sum256(testenv.ReadFile(t, bundle)), version)
 	got, record := fmt.Sprintf("%s%x", subject, sum.Sum(nil)), project{t, golden}
-	switch want := strings.TrimSpace(string(readFile(t, record.path("page.txt")))); {
+	switch want := strings.TrimSpace(string(testenv.ReadFile(t, record.path("page.txt")))); {
 	case got == want:
 	case strings.HasPrefix(want, subject):
 		t.Error("the page's bytes changed, and its render version did not; raise page.Layout, then run: go test ./cmd/evpipe -run GoldenPage -update")
@@ -117,7 +117,7 @@ func TestPageDocsAreTrue(t *testing.T) {
 	}
 	p.exits(3, "run -f @pipeline.hcl --out @proof.evp")
 	p.exits(0, "export @proof.evp --to html --out @page.html")
-	blocks := regexp.MustCompile("(?s)```python\n(.*?)```.*?```text\n(.*?)```").FindSubmatch(readFile(t, filepath.Join(root, "docs", "page.md")))
+	blocks := regexp.MustCompile("(?s)```python\n(.*?)```.*?```text\n(.*?)```").FindSubmatch(testenv.ReadFile(t, filepath.Join(root, "docs", "page.md")))
 	printed, err := exec.CommandContext(t.Context(), testenv.Tool(t, "python3"), "-c", string(blocks[1]), p.path("page.html")).CombinedOutput()
 	if err != nil || string(printed) != string(blocks[2]) {
 		t.Errorf("docs/page.md says that its Python prints\n%sand it prints\n%s(%v)", blocks[2], printed, err)

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 // TestAPastedKeyIsNotEchoed puts a private key's text where a public key or a file's name belongs.
@@ -20,7 +22,7 @@ func TestAPastedKeyIsNotEchoed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, key := range []string{string(readFile(t, p.path("ci.key"))), string(pem.EncodeToMemory(openSSH))} {
+	for _, key := range []string{string(testenv.ReadFile(t, p.path("ci.key"))), string(pem.EncodeToMemory(openSSH))} {
 		lines := strings.Split(strings.TrimSpace(key), "\n")
 		body := lines[1 : len(lines)-1]
 		refuses := func(args ...string) {

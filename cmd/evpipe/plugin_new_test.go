@@ -30,7 +30,7 @@ func TestNewPluginsWork(t *testing.T) {
 				}
 				p.exits(0, "fmt --check @my-rule/pipeline.hcl")
 				if written, _ := filepath.Glob(p.path("my-rule/out/*")); kind == "exporter" {
-					p.mustSay(string(readFile(t, strings.Join(written, ""))), "HOLDS")
+					p.mustSay(string(testenv.ReadFile(t, strings.Join(written, ""))), "HOLDS")
 				}
 			})
 		}
@@ -67,7 +67,7 @@ func TestNewPluginRefusals(t *testing.T) {
 	} {
 		p.mustSay(p.exits(2, "plugin new "+line), want)
 	}
-	if entries, _ := os.ReadDir(p.dir); len(entries) != 1 || string(readFile(t, p.path("mine/main.py"))) != "precious" {
+	if entries, _ := os.ReadDir(p.dir); len(entries) != 1 || string(testenv.ReadFile(t, p.path("mine/main.py"))) != "precious" {
 		t.Error("a refusal changed the folder")
 	}
 }

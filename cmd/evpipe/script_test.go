@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -93,13 +92,4 @@ func jsonCommand(ts *testscript.TestScript, negated bool, args []string) {
 	if got := fmt.Sprint(value); (got == args[1]) == negated {
 		ts.Fatalf("%s is %s", args[0], got)
 	}
-}
-
-func readFile(t *testing.T, path string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return content
 }

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/internal/testenv"
 )
 
@@ -42,27 +40,8 @@ exporter "markdown" "ci" { path = "out/summary.md" }`}
 		}
 	}
 	for _, name := range []string{"out/proof.evp", "out/junit.xml", "out/summary.md"} {
-		if !bytes.Equal(readFile(t, first.path(name)), readFile(t, second.path(name))) {
+		if !bytes.Equal(testenv.ReadFile(t, first.path(name)), testenv.ReadFile(t, second.path(name))) {
 			t.Errorf("%s differs", name)
 		}
-	}
-}
-
-// lastReleasedFormat is the newest format version whose golden bundle -update must not rewrite.
-const lastReleasedFormat = 0
-
-// TestGoldenBundles holds every build to the bundles of earlier ones.
-func TestGoldenBundles(t *testing.T) {
-	t.Parallel()
-	for version := 1; version <= bundle.FormatVersion; version++ {
-		p := project{t, filepath.Join(testenv.Root(t), "cmd", "evpipe", "testdata", "golden", fmt.Sprint("v", version))}
-		if *update && version > lastReleasedFormat {
-			scratch := newProject(t, nil)
-			scratch.exits(0, "keygen --out @signer")
-			p.exits(1, "run -f @pipeline.hcl --out @bundle.evp --sign "+scratch.path("signer.key"))
-			p.write("signer.pub", string(readFile(t, scratch.path("signer.pub"))))
-		}
-		p.mustSay(p.exits(1, "verify @bundle.evp"), "2 fail, 1 insufficient, 2 pass")
-		p.exits(1, "verify @bundle.evp --key @signer.pub --pipeline @pipeline.hcl")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/internal/forge"
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 // refuses demands that a forgery does not verify, though its hashes fit.
@@ -68,7 +69,7 @@ claim "ship" { supported_by = [checker.threshold.accuracy] }`)
 	p.mustSay(p.exits(3, "verify @forged.evp --pipeline @pipeline.hcl --allow-pending"), "waiver old has expired")
 	p.mustSay(p.exits(3, "verify @forged.evp --json"), `"verdict": "PENDING"`)
 	p.exits(0, "export @forged.evp --to junit --out @junit.xml")
-	p.mustSay(string(readFile(t, p.path("junit.xml"))), `<error type="review"`)
+	p.mustSay(string(testenv.ReadFile(t, p.path("junit.xml"))), `<error type="review"`)
 
 	p.write("pipeline.hcl", gatePipeline)
 	p.exits(1, "run -f @pipeline.hcl --var scores=bad.csv --out @plain.evp")

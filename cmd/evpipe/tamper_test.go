@@ -18,6 +18,7 @@ import (
 	"github.com/evpipe/evpipe/core/pipeline"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
 	"github.com/evpipe/evpipe/internal/forge"
+	"github.com/evpipe/evpipe/internal/testenv"
 )
 
 // A forgery is a bundle that must be refused.
@@ -83,7 +84,7 @@ func forgeries(t *testing.T) (project, []forgery) {
 		add(forgery{name: name + " added", evident: true}, "holds", surplus)
 		rehashed(name+" added and listed", !strings.HasPrefix(name, "evidence/"), "holds", surplus)
 	}
-	whole := readFile(t, p.path("signed.evp"))
+	whole := testenv.ReadFile(t, p.path("signed.evp"))
 	for _, size := range []int{0, 1, len(whole) / 2, len(whole) - 1} {
 		name := fmt.Sprintf("cut%d.evp", size)
 		p.write(name, string(whole[:size]))
@@ -192,7 +193,7 @@ func TestForgeriesAreRefused(t *testing.T) {
 					e.mustRefuse(t, f.path)
 				}
 			}
-			if left, _ := filepath.Glob(p.path("out/*")); len(left) != 1 || string(readFile(t, left[0])) != "old" {
+			if left, _ := filepath.Glob(p.path("out/*")); len(left) != 1 || string(testenv.ReadFile(t, left[0])) != "old" {
 				t.Errorf("a refusal changed the folder: %v", left)
 			}
 		})

@@ -17,7 +17,7 @@ func scaffold(t *testing.T, stack string, withRule bool, files map[string]string
 	p := newProject(t, files)
 	p.shell("evpipe init --gate " + stack + " --ci github && evpipe fmt --check")
 	if withRule {
-		head, rule, _ := strings.Cut(string(readFile(t, p.path("pipeline.hcl"))), "# checker")
+		head, rule, _ := strings.Cut(string(testenv.ReadFile(t, p.path("pipeline.hcl"))), "# checker")
 		p.write("pipeline.hcl", head+"checker"+strings.ReplaceAll(rule, "\n# ", "\n"))
 	}
 	p.shell("git init -q && git add -A && git commit -qm gate")
@@ -31,7 +31,7 @@ func TestBareScaffoldsEndInExit2(t *testing.T) {
 			t.Parallel()
 			p := scaffold(t, stack, false, nil)
 			p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "error         importer.command.tests")
-			p.mustSay(string(readFile(t, p.path("AGENTS.md"))), "Stop. Show the rule to a person")
+			p.mustSay(string(testenv.ReadFile(t, p.path("AGENTS.md"))), "Stop. Show the rule to a person")
 		})
 	}
 }

@@ -68,7 +68,7 @@ func newPullRequest(t *testing.T, edits ...edit) *pullRequest {
 	p.exits(0, "keygen --out @ci")
 	p.shell("git init -q -b main base && cd base && git add -A && git commit -qm base && git clone -q . ../branch")
 	for _, e := range edits {
-		text := string(readFile(t, p.path("branch/"+e.file)))
+		text := string(testenv.ReadFile(t, p.path("branch/"+e.file)))
 		p.mustSay(text, e.old)
 		p.write("branch/"+e.file, strings.ReplaceAll(text, e.old, e.with))
 	}

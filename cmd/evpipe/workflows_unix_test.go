@@ -31,7 +31,7 @@ var outcomes = map[string]struct {
 // workflow has evpipe write a service's files, and decodes one.
 func (p *pullRequest) workflow(service, name string, into any) {
 	p.shell("rm -rf written && mkdir written && cd written && evpipe init --ci " + service)
-	if err := yaml.Unmarshal(readFile(p.t, p.path("written/"+name)), into); err != nil {
+	if err := yaml.Unmarshal(testenv.ReadFile(p.t, p.path("written/"+name)), into); err != nil {
 		p.t.Fatal(err)
 	}
 }
@@ -62,7 +62,7 @@ func TestGitHubWorkflowsSetTheStatus(t *testing.T) {
 			if !c.loseEvidence {
 				p.shell("mkdir untrusted && mv evidence.evp untrusted")
 			}
-			key := "EVPIPE_SIGNING_KEY=" + strings.TrimSpace(string(readFile(t, p.path("ci.key"))))
+			key := "EVPIPE_SIGNING_KEY=" + strings.TrimSpace(string(testenv.ReadFile(t, p.path("ci.key"))))
 			p.shell("git clone -q --no-local base trusted && cd trusted\n"+p.githubStep("verdict", "Judge the evidence"), append(env, key)...)
 
 			code := strings.TrimPrefix(p.shell("cat output"), "code=")
