@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,7 +29,7 @@ func TestGoldenBundles(t *testing.T) {
 		}
 		p.mustSay(p.exits(1, "verify @bundle.evp"), "2 fail, 1 insufficient, 2 pass")
 		p.exits(1, "verify @bundle.evp --key @signer.pub --pipeline @pipeline.hcl")
-		p.exits(1, "verify @page.html --key @signer.pub")
+		p.exits(1, "verify "+unpacked(t, p.path("page.html.gz"))+" --key @signer.pub")
 
 		want := string(testenv.ReadFile(t, p.path("wide/outcome.txt")))
 		for _, pin := range []string{"--key @signer.pub", "--pipeline @wide/pipeline.hcl"} {
@@ -55,13 +58,31 @@ func outcome(p project, arguments string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
+// unpacked returns the path of a temporary file with the content of a gzip file.
+func unpacked(t *testing.T, path string) string {
+	var content []byte
+	r, err := gzip.NewReader(bytes.NewReader(testenv.ReadFile(t, path)))
+	if err == nil {
+		content, err = io.ReadAll(r)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return newProject(t, map[string]string{"page.html": string(content)}).path("page.html")
+}
+
 func writeGolden(p project) {
 	scratch := newProject(p.t, nil)
 	scratch.exits(0, "keygen --out @signer")
 	key := scratch.path("signer.key")
 	p.write("signer.pub", string(testenv.ReadFile(p.t, scratch.path("signer.pub"))))
 	p.exits(1, "run -f @pipeline.hcl --out @bundle.evp --sign "+key)
-	p.exits(0, "export @bundle.evp --to html --out @page.html")
+	p.exits(0, "export @bundle.evp --to html --out "+scratch.path("page.html"))
+	var packed strings.Builder
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write(testenv.ReadFile(p.t, scratch.path("page.html"))) // a buffer cannot fail
+	_ = w.Close()
+	p.write("page.html.gz", packed.String())
 
 	const wide = " -f @wide/pipeline.hcl "
 	p.exits(1, "run"+wide)
