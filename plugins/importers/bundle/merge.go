@@ -3,21 +3,14 @@ package bundle
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
 	"slices"
 
+	"github.com/evpipe/evpipe/core/importing"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
 var metricLacking = sdk.Define("bundle.metric_lacking", "{bundle} has no score for {metrics}, so its cases count as missing there")
-
-// An idKey stands for an id in 128 bits, so that millions of them fit in memory.
-type idKey [2]uint64
-
-var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
-
-func keyOf(id string) idKey { return idKey{maphash.String(seeds[0], id), maphash.String(seeds[1], id)} }
 
 // A merger copies shards into one run.
 type merger struct {
@@ -25,7 +18,7 @@ type merger struct {
 	shards  []shard
 	metrics []model.Metric
 	// cases and traces give the index of the shard that has each id.
-	cases, traces map[idKey]int32
+	cases, traces map[importing.Key]int32
 }
 
 func merge(run *sdk.RunWriter, shards []shard, mixedVersions bool) (err error) {
@@ -33,7 +26,7 @@ func merge(run *sdk.RunWriter, shards []shard, mixedVersions bool) (err error) {
 		run.Copy(shards[0].Run) // byte for byte, so that a runner's signature still covers it
 		return nil
 	}
-	m := &merger{run: run, shards: shards, cases: map[idKey]int32{}, traces: map[idKey]int32{}}
+	m := &merger{run: run, shards: shards, cases: map[importing.Key]int32{}, traces: map[importing.Key]int32{}}
 	if m.metrics, err = describe(run, shards, mixedVersions); err != nil {
 		return err
 	}
@@ -48,11 +41,11 @@ func merge(run *sdk.RunWriter, shards []shard, mixedVersions bool) (err error) {
 }
 
 // claim records that an id is a shard's, and refuses one that is another's.
-func (m *merger) claim(owners map[idKey]int32, kind, id string, shard int32) error {
+func (m *merger) claim(owners map[importing.Key]int32, kind, id string, shard int32) error {
 	if len(m.shards) == 1 {
 		return nil
 	}
-	key := keyOf(id)
+	key := importing.KeyOf(id)
 	if owner, taken := owners[key]; taken && owner != shard {
 		return fmt.Errorf("%s %q is in %s too. Give each %[1]s to one shard, under an id that is unique in the whole suite; if these are separate runs, set merge = false",
 			kind, id, m.shards[owner].file.Name)
@@ -79,14 +72,14 @@ func (m *merger) fillMissing(shard int32) error {
 		} else if !s.OwesScores() {
 			continue
 		}
-		scored := map[idKey]bool{}
+		scored := map[importing.Key]bool{}
 		err := s.EachScore([]string{metric.Name}, func(score sdk.Score) error {
-			scored[keyOf(score.Case)] = true
+			scored[importing.KeyOf(score.Case)] = true
 			return nil
 		})
 		if err == nil && (len(scored) == 0 || len(scored) != s.ExpectedCases) {
 			err = s.EachScore(nil, func(score sdk.Score) error {
-				if key := keyOf(score.Case); !scored[key] {
+				if key := importing.KeyOf(score.Case); !scored[key] {
 					scored[key], score.Metric, score.Value = true, metric.Name, model.Missing()
 					m.run.AddScore(score)
 				}

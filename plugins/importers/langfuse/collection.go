@@ -28,14 +28,14 @@ type collection struct {
 	settings *settings
 	runs     []*run
 	byKey    map[[2]string]*run
-	values   map[identity]float64 // of each score that was seen
-	rows     int                  // distinct rows of lists of scores
+	values   map[importing.Key]float64 // of each score that was seen
+	rows     int                       // distinct rows of lists of scores
 	pages    pages
 	openEnd  string // the column of a score that may be cut short
 }
 
 func newCollection(in *sdk.Import, s *settings) *collection {
-	return &collection{in: in, settings: s, byKey: map[[2]string]*run{}, values: map[identity]float64{}}
+	return &collection{in: in, settings: s, byKey: map[[2]string]*run{}, values: map[importing.Key]float64{}}
 }
 
 func (c *collection) runOf(f sdk.File, r *record) (*run, error) {
@@ -46,7 +46,7 @@ func (c *collection) runOf(f sdk.File, r *record) (*run, error) {
 			return nil, fmt.Errorf("the traces' names and releases give more than the limit of %d runs; set suite", scoretable.MaxRuns)
 		}
 		suite, version := strings.Clone(suite), strings.Clone(r.version)
-		found = &run{RunWriter: c.in.NewRun(), byName: map[string]*metric{}, byTarget: map[identity]int32{}}
+		found = &run{RunWriter: c.in.NewRun(), byName: map[string]*metric{}, byTarget: map[importing.Key]int32{}}
 		found.Suite.Name = importing.DistinctName(suite)
 		if found.System.Name = cmp.Or(c.settings.System, importing.DistinctName(version)); c.settings.System != "" {
 			found.System.Version = importing.DistinctName(version)
@@ -72,7 +72,7 @@ func (c *collection) add(f sdk.File, r *record) error {
 	target := run.targetOf(r)
 	for _, s := range r.scores {
 		// Pages can overlap, and a trace can be downloaded twice.
-		if id := s.id; id != (identity{}) {
+		if id := s.id; id != (importing.Key{}) {
 			if earlier, seen := c.values[id]; seen && math.Float64bits(earlier) != math.Float64bits(s.value) {
 				return fmt.Errorf("a score for %q was read before with another value; keep only the later export", importing.SafeName(s.metric))
 			} else if seen {

@@ -53,7 +53,7 @@ var fieldNames = [fields]string{
 // strings may point into the file's text.
 type record struct {
 	number  int
-	target  identity
+	target  importing.Key
 	kind    kind
 	isTrace bool
 
@@ -65,7 +65,7 @@ type record struct {
 }
 
 type score struct {
-	id       identity
+	id       importing.Key
 	metric   string
 	value    float64
 	unmapped bool // a label that has no number
@@ -131,7 +131,7 @@ func (p *parser) scoreRow() (record, error) {
 	default:
 		return r, errors.New("the score names no trace, session or dataset run; from the API, ask for the subject field too")
 	}
-	r.target = identify(r.caseID)
+	r.target = importing.KeyOf(r.caseID)
 	p.keep(&r, "trace_id", trace)
 	err := p.addScore(&r, p.text)
 	return r, err
@@ -148,7 +148,7 @@ func safeID(id string) string {
 func (p *parser) trace() (record, error) {
 	id := p.text(fieldID)
 	r := record{
-		number: p.rows.Number, target: identify(safeID(id)), kind: ofTrace, isTrace: true, caseID: safeID(id),
+		number: p.rows.Number, target: importing.KeyOf(safeID(id)), kind: ofTrace, isTrace: true, caseID: safeID(id),
 		suite: p.text(fieldName), version: cmp.Or(p.text(fieldRelease), p.text(fieldVersion)),
 	}
 	if id == "" {
@@ -227,7 +227,7 @@ func member(object *fastjson.Value, name string) *fastjson.Value {
 }
 
 func (p *parser) addScore(r *record, text func(field) string) error {
-	s := score{id: identify(text(fieldID)), metric: text(fieldName)}
+	s := score{id: importing.KeyOf(text(fieldID)), metric: text(fieldName)}
 	if s.metric == "" {
 		return errors.New("a score has no name")
 	}

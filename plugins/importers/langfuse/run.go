@@ -1,7 +1,6 @@
 package langfuse
 
 import (
-	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -10,19 +9,6 @@ import (
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 )
-
-// An identity stands for an id of any length. It is only tested for equality,
-// so its seeds need not be fixed. That of "" is zero.
-type identity [2]uint64
-
-var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
-
-func identify(id string) identity {
-	if id == "" {
-		return identity{}
-	}
-	return identity{maphash.String(seeds[0], id), maphash.String(seeds[1], id)}
-}
 
 // A kind is a sort of target. Kinds are bits, so that they make sets.
 type kind uint8
@@ -42,7 +28,7 @@ type run struct {
 	byName   map[string]*metric
 
 	targets  []target
-	byTarget map[identity]int32
+	byTarget map[importing.Key]int32
 	caseIDs  []byte // of all targets, end to end
 	links    []link
 }
