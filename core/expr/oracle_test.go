@@ -234,8 +234,13 @@ func TestAnswersDoNotDependOnWithheldFields(t *testing.T) {
 			scope := NewScope("event", hidden)
 			tree, text, p := drawProgram(t, scope)
 			record := drawRecord(t)
-			member := fmt.Sprintf(`,%q:%s`, hidden, canon.Member(record, hidden))
-			scope.Load(bytes.Replace(record, []byte(member), nil, 1))
+			var kept []string // members at the top alone, as a nested one can have the same text
+			for key, value := range canon.Members(record) {
+				if string(key) != `"`+hidden+`"` {
+					kept = append(kept, string(key)+":"+string(value))
+				}
+			}
+			scope.Load([]byte("{" + strings.Join(kept, ",") + "}"))
 			got, whole := programOutcome(t, p), hclOutcome(t, tree, record)
 			if got.truth != "error" && whole.truth != "error" && got.truth != whole.truth {
 				t.Fatalf("%s\non %s is %s, but %s without %s", text, record, whole.truth, got.truth, hidden)
