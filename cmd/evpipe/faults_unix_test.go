@@ -82,7 +82,10 @@ func misbehave(how string) error {
 			return err
 		}
 		if how == "freeze" {
-			return syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+			// Kill can return before the process stops, so it must not be left to finish its work.
+			if err := syscall.Kill(os.Getpid(), syscall.SIGSTOP); err != nil {
+				return err
+			}
 		}
 		time.Sleep(time.Hour)
 	case "snoop":
