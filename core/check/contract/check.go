@@ -2,7 +2,6 @@ package contract
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 	"sync"
 
@@ -16,7 +15,25 @@ import (
 // cores. The decisions are in the order of the contracts, and do not depend on
 // the order of threads or on each other. The error is one of reading the run.
 func Check(run *bundle.Run, contracts []*Contract) ([]model.Decision, error) {
-	idle := sync.Pool{New: func() any { return newReader(run.Run, contracts) }}
+	monitors, total, err := readRun(run, contracts, nil)
+	if err != nil {
+		return nil, err
+	}
+	decisions := make([]model.Decision, len(contracts))
+	for i, m := range monitors {
+		if m == nil {
+			decisions[i] = model.Errored(invalid.With(contracts[i].Validate()))
+		} else {
+			decisions[i] = m.decide(run.Run, total, total.tallies[i])
+		}
+		decisions[i].Run = run.ID
+	}
+	return decisions, addDetail(run, monitors, decisions)
+}
+
+// readRun makes the one pass. If each is not nil, it is given the outcomes of the first contract.
+func readRun(run *bundle.Run, contracts []*Contract, each func(Outcome) error) ([]*monitor, *reading, error) {
+	idle := sync.Pool{New: func() any { return newReader(run.Run, contracts, each != nil) }}
 	total := &reading{tallies: make([]tally, len(contracts)), types: map[string]*typeSeen{}}
 	err := ordered.Map(run.TraceParts(), func(part bundle.TracePart) (*reading, error) {
 		r := idle.Get().(*reader)
@@ -27,24 +44,14 @@ func Check(run *bundle.Run, contracts []*Contract) ([]model.Decision, error) {
 		return found, err
 	}, func(next *reading) error {
 		total.add(next)
+		for _, outcome := range next.outcomes {
+			if err := each(outcome); err != nil {
+				return err
+			}
+		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-
-	r := idle.Get().(*reader)
-	seen := slices.Sorted(maps.Keys(total.types))
-	decisions := make([]model.Decision, len(contracts))
-	for i, m := range r.monitors {
-		if m == nil {
-			decisions[i] = model.Errored(invalid.With(contracts[i].Validate()))
-		} else {
-			decisions[i] = m.decide(run.Run, seen, total, total.tallies[i])
-		}
-		decisions[i].Run = run.ID
-	}
-	return decisions, addDetail(run, r.monitors, decisions)
+	return idle.Get().(*reader).monitors, total, err
 }
 
 // A reading is what was found in some traces.
@@ -55,6 +62,7 @@ type reading struct {
 	// open counts the traces that may lack events, and openFindings cites the first.
 	open         int
 	openFindings []model.Finding
+	outcomes     []Outcome
 }
 
 func (r *reading) add(next *reading) {
@@ -82,11 +90,14 @@ func (r *reading) addTrace(trace *model.Trace) {
 		return
 	}
 	r.open++
-	why := partial.With()
+	r.openFindings = appendCapped(r.openFindings, []model.Finding{whyOpen(trace)})
+}
+
+func whyOpen(trace *model.Trace) model.Finding {
 	if !trace.Status.Ended() {
-		why = unfinished.With(trace.Status)
+		return model.Finding{Note: unfinished.With(trace.Status), Trace: trace.ID}
 	}
-	r.openFindings = appendCapped(r.openFindings, []model.Finding{{Note: why, Trace: trace.ID}})
+	return model.Finding{Note: partial.With(), Trace: trace.ID}
 }
 
 // A reader runs every contract's monitor over one part at a time.
@@ -96,6 +107,8 @@ type reader struct {
 	routes   map[string]*route
 	recent   [256]*route // spares most events the map
 	current  *reading
+	// listsOutcomes says that the first contract's outcome on each trace is wanted.
+	listsOutcomes bool
 }
 
 // A route lists the monitors that care about one type of event.
@@ -106,7 +119,7 @@ type route struct {
 	seenIn    *reading
 	seen      *typeSeen // in that reading
 	// notesTools says that a monitor tests the event's tool. Of an unknown type, the whole payload is looked at.
-	notesTools, isUnknown, readsAsTool, isReply bool
+	notesTools, isUnknown, readsAsTool, isReply, isStart bool
 }
 
 type stop struct {
@@ -114,10 +127,14 @@ type stop struct {
 	maySubject, mayCompanion bool
 }
 
-func newReader(run *model.Run, contracts []*Contract) *reader {
+func newReader(run *model.Run, contracts []*Contract, listsOutcomes bool) *reader {
 	r := &reader{at: newCursor(run.Withheld), monitors: make([]*monitor, len(contracts)), routes: map[string]*route{}}
+	r.listsOutcomes = listsOutcomes
 	for i, c := range contracts {
 		r.monitors[i], _ = newMonitor(c, r.at) // Check reports the error
+	}
+	if listsOutcomes {
+		r.monitors[0].wordsEveryTrace = true
 	}
 	return r
 }
@@ -138,7 +155,7 @@ func (r *reader) read(part bundle.TracePart) (*reading, error) {
 }
 
 func (r *reader) begin(trace *model.Trace) error {
-	r.at.trace = trace
+	r.at.begin(trace)
 	r.current.addTrace(trace)
 	return nil
 }
@@ -150,6 +167,9 @@ func (r *reader) event(_ *model.Trace, position int, event model.Event) error {
 			to.seen = new(typeSeen)
 			r.current.types[to.eventType] = to.seen
 		}
+	}
+	if to.isStart {
+		r.at.takeStart(event)
 	}
 	if to.isUnknown && (to.readsAsTool || r.current.types[model.ToolCalled] == nil) {
 		to.seen.noteMentions(event.Payload(), 2)
@@ -193,7 +213,7 @@ func (r *reader) addRoute(event model.Event) *route {
 		clear(r.routes)
 	}
 	to := &route{spelling: string(event.Type), eventType: event.TypeName()}
-	to.isReply = to.eventType == model.LLMResponse
+	to.isReply, to.isStart = to.eventType == model.LLMResponse, to.eventType == model.RunStarted
 	if to.isUnknown = !slices.Contains(model.Vocabulary, to.eventType); to.isUnknown {
 		to.readsAsTool = slices.ContainsFunc(toolTypes, func(eventType string) bool { return meansTheSame(to.eventType, eventType) })
 	}
@@ -219,6 +239,9 @@ func (r *reader) end(*model.Trace) error {
 		if m != nil {
 			m.endTrace()
 		}
+	}
+	if r.listsOutcomes {
+		r.current.outcomes = append(r.current.outcomes, r.monitors[0].outcome())
 	}
 	return nil
 }

@@ -45,6 +45,7 @@ type Cursor struct {
 	eventType string
 	position  int
 	trace     *model.Trace
+	labels    labels
 	scope     *expr.Scope
 	tool      func() []byte // the c1 text of the event's payload.tool
 }

@@ -1,15 +1,16 @@
 package contract
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/suggest"
 )
 
-// decide turns a contract's tally over a whole run into a decision. seen lists
-// the types of event in the run.
-func (m *monitor) decide(run *model.Run, seen []string, all *reading, t tally) model.Decision {
+// decide turns a contract's tally over a whole run into a decision.
+func (m *monitor) decide(run *model.Run, all *reading, t tally) model.Decision {
+	seen := slices.Sorted(maps.Keys(all.types))
 	form, values := m.Contract.form()
 	d := model.Decision{Rule: rules[form].With(values...)}
 	known := slices.Concat(model.Vocabulary, m.EventTypes, run.EventTypes, seen)

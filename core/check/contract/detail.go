@@ -66,10 +66,8 @@ func (c citation) take(position int, event model.Event) {
 	const longest = 200
 	// A session has one start for each turn, and the event belongs to the latest.
 	if string(event.Type) == model.RunStarted && (c.Case == "" || c.Event != nil && position <= *c.Event) {
-		for _, key := range []string{"test_case", "case_id", "case"} {
-			if name := canon.Member(event.Payload(), key); vacuity.KindOf(name) == vacuity.String {
-				c.Case = model.Shorten(canon.Unquote(name), longest)
-			}
+		if name := caseOf(event); vacuity.KindOf(name) == vacuity.String {
+			c.Case = model.Shorten(canon.Unquote(name), longest)
 		}
 	}
 	if c.Event == nil || position != *c.Event {

@@ -66,6 +66,9 @@ type monitor struct {
 	tally
 	breachesBefore int // before the current trace
 	key            []byte
+	// first is the first breach in the current trace, if it was worded, and latest that of the trace before.
+	first, latest   *model.Finding
+	wordsEveryTrace bool
 }
 
 func newMonitor(c *Contract, at *Cursor) (*monitor, error) {
@@ -189,8 +192,9 @@ func (m *monitor) finding(at place, note model.Note) model.Finding {
 
 // breach counts a breach, and words it only if it is among the first.
 func (m *monitor) breach(word func() (place, model.Note)) {
-	if m.breaches++; len(m.findings) < maxFindings {
-		m.findings = append(m.findings, m.finding(word()))
+	if m.breaches++; len(m.findings) < maxFindings || m.wordsEveryTrace && m.first == nil {
+		f := m.finding(word())
+		m.findings, m.first = appendCapped(m.findings, []model.Finding{f}), cmp.Or(m.first, &f)
 	}
 }
 
@@ -207,7 +211,7 @@ func (m *monitor) endTrace() {
 	if m.breaches > m.breachesBefore {
 		m.broken++
 	}
-	m.breachesBefore = m.breaches
+	m.breachesBefore, m.latest, m.first = m.breaches, m.first, nil
 }
 
 // takeTally returns the tally so far, and starts a new one.

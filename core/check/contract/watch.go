@@ -18,7 +18,7 @@ func NewWatcher(contracts []*Contract) (*Watcher, error) {
 			return nil, err
 		}
 	}
-	r := newReader(&model.Run{}, contracts)
+	r := newReader(&model.Run{}, contracts, false)
 	r.current, r.at.trace = &reading{types: map[string]*typeSeen{}}, &model.Trace{Status: model.Completed}
 	return &Watcher{reader: r, breaches: make([]*model.Finding, len(contracts))}, nil
 }
