@@ -49,11 +49,7 @@ func Check(b *bundle.Bundle) error {
 	if err != nil {
 		return err
 	}
-	states := wordingOf(&exported)
-	if earlier, err := versionOf(&exported, traces, stateNames); err == nil && earlier == string(found[1]) {
-		states = stateNames
-	}
-	switch ours, err := versionOf(&exported, traces, states); {
+	switch ours, err := versionOf(&exported, traces); {
 	case err != nil:
 		return err
 	case ours != string(found[1]):
@@ -64,7 +60,7 @@ func Check(b *bundle.Bundle) error {
 	// A browser shows the same page with a byte order mark or CRLF, which mail and git may add.
 	start := int64(len(head) - len(bytes.TrimPrefix(head, []byte("\uFEFF"))))
 	same := &comparer{page: bufio.NewReaderSize(io.NewSectionReader(b.Page(), start, b.Page().Size()), 64<<10)}
-	if err := render(same, &exported, pins, states); err != nil {
+	if err := Render(same, &exported, pins); err != nil {
 		return err
 	}
 	if _, err := same.page.ReadByte(); !errors.Is(err, io.EOF) {

@@ -76,16 +76,3 @@ func TestLargeBundleIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
-
-func TestPageWithTheNamesOfStatesChecks(t *testing.T) {
-	s := render(t, baseline, "", sdk.Decision{State: model.Insufficient})
-	var earlier bytes.Buffer
-	if err := page.RenderWithStateNames(&earlier, s.Bundle); err != nil {
-		t.Fatal(err)
-	}
-	for word, text := range map[string]string{"insufficient": earlier.String(), "undecided": s.text} {
-		if err := page.Check(opened(t, 0, []byte(text))); err != nil || !strings.Contains(text, word+"</span>") {
-			t.Errorf("the page that should say %s does not, or does not check: %v", word, err)
-		}
-	}
-}

@@ -33,21 +33,17 @@ var files embed.FS
 
 // Render writes the page of a bundle that has been verified under pins.
 func Render(out io.Writer, b *bundle.Bundle, pins model.Pins) error {
-	return render(out, b, pins, wordingOf(b))
-}
-
-func render(out io.Writer, b *bundle.Bundle, pins model.Pins, states wording) error {
 	if size := b.Zip().Size(); size > MaxBundleSize {
 		return fmt.Errorf("the bundle is %d MiB, and a page carries at most %d MiB. Hand over the bundle itself with a markdown export, "+
 			"or make it smaller: keep fewer fields, redact large payloads, or split the pipeline", size>>20, MaxBundleSize>>20)
 	}
-	r, err := newReport(b, pins, states)
+	r, err := newReport(b, pins)
 	if err != nil {
 		return err
 	}
 	p := parts()
 	var body strings.Builder
-	if err := p.templates[states].ExecuteTemplate(&body, "body.html", r); err != nil {
+	if err := p.templates.ExecuteTemplate(&body, "body.html", r); err != nil {
 		return err
 	}
 	// Marshal writes every < as \u003c, so no text can close the island.
@@ -103,7 +99,7 @@ func breakLines(body string) string {
 }
 
 type fixedParts struct {
-	templates     [2]*template.Template // by wording
+	templates     *template.Template
 	style, script []byte
 }
 
@@ -113,11 +109,8 @@ var parts = sync.OnceValue(func() fixedParts {
 	// The scripts are modules, for editors and the linter. Joined, they share one scope and need no linking,
 	// so none may use another's names while it loads.
 	linkage := regexp.MustCompile(`(?m)^(import .*\n|export )`)
-	parse := func(states wording) *template.Template {
-		return template.Must(template.New("parts").Funcs(functions).Funcs(states.functions()).Parse(text))
-	}
 	return fixedParts{
-		templates: [2]*template.Template{parse(stateNames), parse(readersWords)},
+		templates: template.Must(template.New("parts").Funcs(functions).Parse(text)),
 		style:     joined("assets/style/*.css"),
 		script:    fmt.Appendf(nil, "\n\"use strict\";\n(() => {\n%s})();\n", linkage.ReplaceAll(joined("assets/script/*.js"), nil)),
 	}

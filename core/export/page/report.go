@@ -70,12 +70,12 @@ func limit[T any](all []T, most int) limited[T] {
 	return limited[T]{shown, len(all) - len(shown)}
 }
 
-func newReport(b *bundle.Bundle, pins model.Pins, states wording) (r *report, err error) {
+func newReport(b *bundle.Bundle, pins model.Pins) (r *report, err error) {
 	r = &report{Bundle: b, Pins: pins, Graph: graph.Of(b, pins)}
 	if r.Traces, err = surveyTraces(b.Runs); err != nil {
 		return nil, err
 	}
-	if r.Version, err = versionOf(b, r.Traces, states); err != nil {
+	if r.Version, err = versionOf(b, r.Traces); err != nil {
 		return nil, err
 	}
 	places := make(map[string]int, len(b.Runs))

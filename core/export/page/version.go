@@ -14,14 +14,14 @@ import (
 
 // layoutVersion must rise whenever a bundle renders to other bytes, for any reason but
 // a reworded note. It is the first half of the render version.
-const layoutVersion = 1
+const layoutVersion = 2
 
 var noteCode = lazy.Regexp(`"code":"([\w.]+)"`)
 
 // versionOf returns the render version of a bundle's page. Its second half is a
 // digest of how this build words the bundle's notes, so that a reworded note
 // makes an honest old page one of another version, and not a forgery.
-func versionOf(b *bundle.Bundle, traces []traceSurvey, states wording) (string, error) {
+func versionOf(b *bundle.Bundle, traces []traceSurvey) (string, error) {
 	text, err := json.Marshal([]any{b.Judgment, b.Descriptions()})
 	if err != nil {
 		return "", err
@@ -36,18 +36,6 @@ func versionOf(b *bundle.Bundle, traces []traceSurvey, states wording) (string, 
 	sum := sha256.New()
 	for _, code := range slices.Sorted(maps.Keys(used)) {
 		fmt.Fprintf(sum, "%q %q\n", code, used[code])
-	}
-	if states == readersWords {
-		fmt.Fprintln(sum, model.UndecidedWord)
-	}
-	// The digits that keep a figure apart from its threshold count as wording, so only such pages have another version.
-	for _, d := range b.Judgment.Decisions {
-		if e := d.Estimate; e != nil {
-			alone := *e
-			if alone.AtLeast, alone.AtMost = nil, nil; alone.String() != e.String() {
-				fmt.Fprintln(sum, e)
-			}
-		}
 	}
 	return fmt.Sprintf("%d.%x", layoutVersion, sum.Sum(nil)[:4]), nil
 }

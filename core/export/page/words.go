@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"html/template"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/check/cases"
 	"github.com/evpipe/evpipe/core/export/graph"
 	"github.com/evpipe/evpipe/core/model"
@@ -18,6 +16,7 @@ import (
 
 var functions = template.FuncMap{
 	"count": count, "grouped": grouped, "versioned": versioned, "tone": tone, "phrases": phrases, "contains": strings.Contains,
+	"words": words, "note": noteText,
 	"number": func(f float64) string { return figure(f, 6) },
 	"mean": func(s cases.Summary) string {
 		if s.Mean == nil {
@@ -33,38 +32,15 @@ var functions = template.FuncMap{
 	},
 }
 
-// A wording is how a page names the states of decisions.
-type wording int
+// words writes a status or a type as the terminal does.
+func words(name any) string { return model.ForReaders(strings.ReplaceAll(fmt.Sprint(name), "_", " ")) }
 
-const (
-	stateNames   wording = iota // as evpipe 0.1 did, whose pages must still check
-	readersWords                // as the terminal does
-)
-
-// wordingOf takes readersWords only where they differ, so that other pages keep their render version.
-func wordingOf(b *bundle.Bundle) wording {
-	if slices.ContainsFunc(b.Judgment.Decisions, func(d model.Decision) bool { return d.State == model.Insufficient || d.Checked == model.Insufficient }) {
-		return readersWords
+// noteText writes a note or a caveat as the terminal does.
+func noteText(item any) string {
+	if note, ok := item.(interface{ InReadersWords(string) string }); ok {
+		return note.InReadersWords(fmt.Sprint(item))
 	}
-	return stateNames
-}
-
-func (w wording) functions() template.FuncMap {
-	return template.FuncMap{
-		"words": func(name any) string {
-			text := strings.ReplaceAll(fmt.Sprint(name), "_", " ")
-			if w == readersWords {
-				return model.ForReaders(text)
-			}
-			return text
-		},
-		"note": func(item any) string {
-			if note, ok := item.(interface{ InReadersWords(string) string }); ok && w == readersWords {
-				return note.InReadersWords(fmt.Sprint(item))
-			}
-			return fmt.Sprint(item)
-		},
-	}
+	return fmt.Sprint(item)
 }
 
 // tones gives the colour and icon for each status; any other is "open". Only what the

@@ -69,6 +69,12 @@ export async function guarded(section, task) {
   }
 }
 
+/** Says at the top of a view what its link names in vain. With no words, it takes that back. */
+export function sayUnknown(view, words) {
+  view.querySelector(".unknown")?.remove();
+  if (words) view.prepend(make("p", { class: "unknown", role: "alert" }, `The link names ${words}.`));
+}
+
 /** Calls back once typing pauses. */
 export function onTyping(input, callback) {
   let timer;

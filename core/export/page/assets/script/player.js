@@ -1,6 +1,6 @@
 import { toneOf } from "./bundle.js";
 import { membersOf, pretty } from "./c1.js";
-import { badge, breakable, byId, clipped, counted, grouped, guarded, make, offer, onTyping, put, someOf, spaced, toned, Turns } from "./dom.js";
+import { badge, breakable, byId, clipped, counted, grouped, guarded, make, offer, onTyping, put, sayUnknown, someOf, spaced, toned, Turns } from "./dom.js";
 import { Events, toneOfEvent } from "./events.js";
 import { Flow } from "./flow.js";
 import { Grid } from "./grid.js";
@@ -21,8 +21,9 @@ export class Player {
   // The positions that the search and the filter leave, or null for all.
   #shown = null;
 
-  constructor(section) {
-    this.section = section;
+  /** `moved` hears of each change to `state()`. */
+  constructor(section, moved) {
+    Object.assign(this, { section, moved });
     this.picture = byId("trace-picture");
     this.playhead = byId("playhead");
     this.type = byId("events-type");
@@ -45,8 +46,13 @@ export class Player {
     new ResizeObserver(() => this.width !== this.picture.clientWidth && requestAnimationFrame(() => this.#draw())).observe(this.picture);
   }
 
-  /** Shows a trace at a position; by default at its first finding, or else its end. */
-  async open(run, trace, findings, position) {
+  /** Returns the player's part of the address. */
+  state() {
+    return { event: this.events?.length ? this.#position : null, type: this.type.value, find: this.search.value };
+  }
+
+  /** Shows a trace as a link says; by default at its first finding, or else its end. */
+  async open(run, trace, findings, link) {
     const stale = this.#loads.begin();
     this.#searches.begin();
     this.#lookups.begin();
@@ -62,12 +68,20 @@ export class Player {
     Object.assign(this, { events, findings });
     const types = events.typeNames.list.slice(0, MOST_TYPES).map((name, i) => [i, `${name} (${grouped(events.typeNames.counts[i])})`]);
     offer(this.type, [["", "All types"], ...types]);
-    this.search.value = "";
+    this.search.value = link.get("find") ?? "";
+    this.type.value = types[link.get("type")] ? link.get("type") : "";
+    const position = /^\d+$/.test(link.get("event")) && link.get("event") < events.length ? Number(link.get("event")) : null;
     this.playhead.max = Math.max(events.length - 1, 0);
     this.grid.element.style.setProperty("--digits", String(events.length).length * 8 + 4 + "px");
     this.#position = Math.min(position ?? findings.find(({ event }) => event !== null)?.event ?? Infinity, this.playhead.max);
     this.#draw();
     await this.#filter();
+    if (link.has("event") && position === null) {
+      sayUnknown(byId("viewer"), `event ${link.get("event")}, which this trace of ${counted(events.length, "event")} does not have`);
+      this.grid.mark(-1);
+      this.#lookups.begin();
+      put(byId("event-detail"));
+    }
   }
 
   #describe(run, trace, findings) {
@@ -156,7 +170,9 @@ export class Player {
   seek(position) {
     const { events } = this;
     if (!events) return;
+    sayUnknown(byId("viewer"));
     if (!events.length) {
+      this.moved();
       put(byId("trace-position"), "no events");
       put(byId("event-detail"));
       return;
@@ -165,6 +181,7 @@ export class Player {
     this.playhead.ariaValueText = `event ${at}, ${events.type(at)}`;
     put(byId("trace-position"), `event ${at} / ${events.length - 1}`);
     this.drawing.show(at);
+    this.moved();
     const row = this.#row();
     this.grid.mark(this.#at(row) === at ? row : -1, row);
     const stale = this.#lookups.begin();

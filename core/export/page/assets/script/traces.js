@@ -1,5 +1,6 @@
+import { remember } from "./address.js";
 import { data, toneOf } from "./bundle.js";
-import { byId, clipped, guarded, offer, onTyping, put, someOf, spaced, toned, Turns } from "./dom.js";
+import { byId, clipped, guarded, offer, onTyping, put, sayUnknown, someOf, spaced, toned, Turns } from "./dom.js";
 import { tracesOf } from "./events.js";
 import { Grid } from "./grid.js";
 import { Player } from "./player.js";
@@ -13,7 +14,7 @@ export class TraceViewer {
   constructor(section) {
     this.runs = byId("traces-run");
     this.search = byId("traces-search");
-    this.player = new Player(section);
+    this.player = new Player(section, () => this.#remember());
     this.grid = new Grid(byId("traces-table"), "Traces", {
       cells: (row) => this.#cells(this.shown[row]),
       choose: (row) => guarded(section, () => this.#choose(row)),
@@ -21,16 +22,20 @@ export class TraceViewer {
     this.grid.setColumns([{ label: "Trace" }, { label: "Status", style: "n" }]);
     const runs = [...data.runs.entries()].filter(([, run]) => run.traces.count);
     offer(this.runs, runs.map(([place, run]) => [place, run.id]));
-    this.runs.value = (runs.find(([place]) => place === data.findings[0]?.run) ?? runs[0])[0];
-    this.runs.addEventListener("change", () => guarded(section, () => this.open(new URLSearchParams())));
-    onTyping(this.search, () => this.#filter());
+    this.usualRun = (runs.find(([place]) => place === data.findings[0]?.run) ?? runs[0])[0];
+    this.runs.addEventListener("change", () => guarded(section, () => this.open(new URLSearchParams({ run: this.runs.value }))));
+    onTyping(this.search, () => guarded(section, async () => {
+      if (!this.traces) return;
+      this.#filter();
+      await this.#choose(Math.max(this.shown.indexOf(this.trace), 0));
+    }));
   }
 
   /** Shows the run, trace and event that a link names, or else the most telling. */
   async open(link) {
     const stale = this.#loads.begin();
-    if (data.runs[link.get("run")]?.traces.count) this.runs.value = link.get("run");
-    const place = Number(this.runs.value);
+    const known = !link.has("run") || data.runs[link.get("run")]?.traces?.count;
+    const place = Number((this.runs.value = (known && link.get("run")) || this.usualRun));
     if (this.run !== data.runs[place]) {
       put(byId("traces-count"), "Reading…");
       const traces = await tracesOf(data.runs[place], stale);
@@ -44,10 +49,20 @@ export class TraceViewer {
       for (const trace of traces) trace.rank = rank(trace);
       this.traces = traces.sort((a, b) => a.rank - b.rank);
     }
-    this.search.value = "";
+    this.search.value = link.get("q") ?? "";
     this.#filter();
-    const row = this.shown.findIndex((trace) => trace.id === link.get("trace"));
-    await this.#choose(Math.max(row, 0), /^\d+$/.test(link.get("event")) ? Number(link.get("event")) : null);
+    const row = link.has("trace") ? this.shown.findIndex((trace) => trace.id === link.get("trace")) : 0;
+    await this.#choose(known ? row : -1, link);
+    if (!known) sayUnknown(byId("viewer"), `the run “${link.get("run")}”, and this page has no traces of such a run`);
+    else if (row < 0) sayUnknown(byId("viewer"), `the trace “${link.get("trace")}”, which is not among these traces`);
+  }
+
+  focus() {
+    byId(this.trace ? "events-table" : "traces-table").focus({ preventScroll: true });
+  }
+
+  #remember() {
+    remember("traces", { run: this.runs.value, q: this.search.value, ...(this.trace && { trace: this.trace.id, ...this.player.state() }) });
   }
 
   #fails(trace) {
@@ -74,9 +89,12 @@ export class TraceViewer {
     put(byId("traces-count"), someOf(this.shown.length, this.traces.length, "trace"));
   }
 
-  async #choose(row, position) {
-    const trace = this.shown[row];
-    this.grid.mark(row);
-    await this.player.open(this.run, trace, this.findings.get(trace.id) ?? [], position);
+  async #choose(row, link = new URLSearchParams()) {
+    const trace = (this.trace = this.shown[row]);
+    this.grid.mark(trace ? row : -1);
+    sayUnknown(byId("viewer"));
+    byId("viewer").classList.toggle("no-trace", !trace);
+    if (trace) await this.player.open(this.run, trace, this.findings.get(trace.id) ?? [], link);
+    else this.#remember();
   }
 }
