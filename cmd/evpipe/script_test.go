@@ -5,7 +5,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,6 +37,7 @@ func TestMain(m *testing.M) {
 //
 //	exits CODE PROGRAM ARG...   run a program that must end with this exit code
 //	json PATH WANT              the value at a dotted path in the last stdout; # is a list's length
+//	borrow FOLDER NAME          make a folder of the repository readable under a name
 //	corpus                      set $CORPUS, or skip
 //	tool NAME                   skip unless a program is installed
 func TestScripts(t *testing.T) {
@@ -52,7 +56,15 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exitsCommand,
-			"json":  jsonCommand,
+			"borrow": func(ts *testscript.TestScript, _ bool, args []string) {
+				from, to := filepath.Join(root, args[0]), ts.MkAbs(args[1])
+				if runtime.GOOS == "windows" { // where a link needs a privilege
+					ts.Check(os.CopyFS(to, os.DirFS(from)))
+				} else {
+					ts.Check(os.Symlink(from, to))
+				}
+			},
+			"json": jsonCommand,
 			"corpus": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Setenv("CORPUS", testenv.Corpus(ts.Value("t").(testing.TB)))
 			},

@@ -2,21 +2,19 @@ package program
 
 import (
 	"os/exec"
-	"strconv"
+
+	"github.com/evpipe/evpipe/core/internal/winjob"
 )
 
-// A group is a program and all that it starts. They are below the plugin in
-// the tree of processes, which evpipe ends as a whole.
-type group struct{ cmd *exec.Cmd }
+// A group is a program and all that it starts. Its job lies within the plugin's, so that it can be killed alone.
+type group struct{ job *winjob.Job }
 
-func startInGroup(cmd *exec.Cmd) (*group, error) { return &group{cmd}, cmd.Start() }
-
-func (g *group) kill() {
-	// A program that has ended has no tree to follow, and its number may be another's by now.
-	if g.cmd.Process.WithHandle(func(uintptr) {}) == nil {
-		_ = exec.Command("taskkill", "/F", "/T", "/PID", strconv.Itoa(g.cmd.Process.Pid)).Run()
-	}
+func startInGroup(cmd *exec.Cmd) (*group, error) {
+	job, err := winjob.Start(cmd, 0)
+	return &group{job}, err
 }
 
-// hasWorkers sees none. A worker that holds one of the program's pipes is waited for until the time limit.
-func (g *group) hasWorkers(string) bool { return false }
+func (g *group) kill() { g.job.Kill() }
+
+// hasWorkers needs no mark, since no process can leave the job.
+func (g *group) hasWorkers(string) bool { return g.job.IsRunning() }

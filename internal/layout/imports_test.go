@@ -15,7 +15,7 @@ var layers = []layer{
 	{"support", "core/internal/htmlzip core/internal/intern core/internal/scratch core/internal/setting", "helpers support"},
 	{"kernel", "core/bundle core/canon core/expr core/keys core/model core/outcome core/stats core/verify", "helpers support kernel"},
 	{"checking", "core/check core/compat", "helpers support kernel checking"},
-	{"wire", "core/internal/server core/internal/wire", "helpers support kernel checking wire"},
+	{"wire", "core/internal/server core/internal/winjob core/internal/wire", "helpers support kernel checking wire"},
 	{"libraries", "core/export core/ingest core/program core/recorders core/sdk", "helpers support kernel checking wire libraries"},
 
 	{"plugin-helpers", "plugins/internal plugins/importers/internal", "helpers kernel checking libraries plugin-helpers"},

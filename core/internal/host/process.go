@@ -29,6 +29,7 @@ type process struct {
 	done      chan struct{} // closed once the process is reaped and its output read
 
 	mu     sync.Mutex
+	group  *group // nil until it has started
 	reason string // why it was killed
 	reaped bool
 }
@@ -51,7 +52,7 @@ func (p *process) Start(context.Context) error {
 		return err
 	}
 	defer stderrEnd.Close()
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.SysProcAttr = stdoutEnd, stderrEnd, pluginAttributes()
+	p.cmd.Stdout, p.cmd.Stderr = stdoutEnd, stderrEnd
 
 	var handshakeEnd *io.PipeWriter
 	p.handshake, handshakeEnd = io.Pipe()
@@ -76,21 +77,20 @@ func (p *process) run(started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	p.mu.Lock()
-	err := p.cmd.Start()
+	group, err := startInGroup(p.cmd, p.janitor)
+	if err == nil {
+		p.group = group
+	}
 	p.mu.Unlock()
-	if err != nil {
-		started <- err
+	if started <- err; err != nil {
 		return
 	}
-	leader := p.cmd.Process.Pid
-	p.janitor.send(request{Kill: leader})
-	started <- nil
 	_ = p.cmd.Wait() // ProcessState keeps the outcome
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.reaped = true
-	killGroup(leader)
-	p.janitor.send(request{Forget: leader})
+	group.kill()
+	group.release()
 }
 
 // handshakeLine has a certificate only on Windows. go-plugin panics on one that it did not ask for.
@@ -119,14 +119,14 @@ func (p *process) readStdout(stdout io.Reader, handshake *io.PipeWriter) {
 func (p *process) kill(reason string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.cmd.Process == nil {
+	if p.group == nil {
 		return
 	}
 	if p.reason == "" {
 		p.reason = reason
 	}
 	if !p.reaped {
-		killGroup(p.cmd.Process.Pid)
+		p.group.kill()
 	}
 }
 

@@ -48,6 +48,9 @@ func (s *service) GRPCClient(_ context.Context, _ *plugin.GRPCBroker, conn *grpc
 
 // The variables that every plugin gets, and passes on to the programs that it runs.
 var (
-	Inherited     = []string{"PATH", "HOME", "LANG", "GOMAXPROCS", "SYSTEMROOT", "USERPROFILE", "PATHEXT"}
+	Inherited = []string{
+		"PATH", "HOME", "LANG", "GOMAXPROCS",
+		"SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", // on Windows
+	}
 	TempVariables = []string{"TMPDIR", "TMP", "TEMP"}
 )
