@@ -13,6 +13,7 @@ import (
 	"github.com/evpipe/evpipe/plugins/checkers/rule"
 	"github.com/evpipe/evpipe/plugins/checkers/spec"
 	"github.com/evpipe/evpipe/plugins/checkers/threshold"
+	"github.com/evpipe/evpipe/plugins/checkers/trajectory"
 	commandexporter "github.com/evpipe/evpipe/plugins/exporters/command"
 	"github.com/evpipe/evpipe/plugins/exporters/csv"
 	ctrfexporter "github.com/evpipe/evpipe/plugins/exporters/ctrf"
@@ -98,6 +99,7 @@ var Plugins = []sdk.Plugin{
 	spec.New(batch.AskPython),
 	swebench.Plugin,
 	threshold.Plugin,
+	trajectory.Plugin,
 	trace.Plugin,
 	transcript.Plugin,
 	witnessbox.Plugin,
