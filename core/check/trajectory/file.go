@@ -5,15 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/compat/evarness"
-	"github.com/evpipe/evpipe/core/model"
-	"github.com/evpipe/evpipe/core/x/suggest"
 )
 
 // mostExpected bounds the work of pairing one trace's calls.
@@ -65,19 +62,17 @@ func parseFile(name string, text []byte, use func(*expectation) error) (err erro
 		}
 		text, _ = document.MarshalJSON() // it cannot fail
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
 	var encoder canon.Encoder
-	for {
-		rest := bytes.TrimLeft(text[decoder.InputOffset():], " \t\r\n")
-		var raw json.RawMessage
-		if err = decoder.Decode(&raw); errors.Is(err, io.EOF) {
+	for after := text; ; {
+		rest := bytes.TrimLeft(after, " \t\r\n")
+		if len(rest) == 0 {
 			return nil
-		} else if err != nil {
-			err = errors.New("this is not valid JSON, or is cut off; give JSON, JSON Lines, or YAML in a file named .yaml")
-		} else if raw, err = encoder.Append(nil, raw); err == nil && encoder.RepeatedKey() {
+		}
+		var value []byte
+		if value, after, err = nextValue(&encoder, rest); err == nil && encoder.RepeatedKey() {
 			err = errors.New("an object has a key twice; keep one")
 		} else if err == nil {
-			err = parseDocument(raw, use)
+			err = parseDocument(value, use)
 		}
 		if err != nil && isYAML {
 			return fmt.Errorf("%s: %w", name, err)
@@ -85,6 +80,21 @@ func parseFile(name string, text []byte, use func(*expectation) error) (err erro
 			return fmt.Errorf("%s:%d: %w", name, 1+bytes.Count(text[:len(text)-len(rest)], []byte("\n")), err)
 		}
 	}
+}
+
+// nextValue returns the c1 text of the first JSON value, and what follows it. Most often that is one line.
+func nextValue(encoder *canon.Encoder, text []byte) (value, rest []byte, err error) {
+	line, rest, _ := bytes.Cut(text, []byte("\n"))
+	if value, err = encoder.Append(nil, line); err == nil {
+		return value, rest, nil
+	}
+	var raw json.RawMessage
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if decoder.Decode(&raw) != nil {
+		return nil, nil, errors.New("this is not valid JSON, or is cut off; give JSON, JSON Lines, or YAML in a file named .yaml")
+	}
+	value, err = encoder.Append(nil, raw)
+	return value, text[decoder.InputOffset():], err
 }
 
 // parseDocument takes one record, a list of records, or a map from each case to its calls.
@@ -102,14 +112,14 @@ func parseDocument(value []byte, use func(*expectation) error) error {
 	}
 	if value[0] == '[' {
 		for record := range canon.Elements(value) {
-			if err := add(parseRecord(record)); err != nil {
+			if err := add(parseRecord(objectOf(record))); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	if value[0] != '{' || first(value, slices.Concat(caseKeys, messageKeys, []string{"calls"})...) != nil {
-		return add(parseRecord(value))
+	if o := objectOf(value); value[0] != '{' || o.count(caseKeys...)+o.count(messageKeys...)+o.count("calls") > 0 {
+		return add(parseRecord(o))
 	}
 	for key, calls := range canon.Members(value) {
 		e := &expectation{name: canon.Unquote(key)}
@@ -120,16 +130,16 @@ func parseDocument(value []byte, use func(*expectation) error) error {
 	return nil
 }
 
-func parseRecord(record []byte) (*expectation, error) {
-	e := &expectation{name: nameOf(first(record, caseKeys...))}
+func parseRecord(record object) (*expectation, error) {
+	e := &expectation{name: nameOf(record.first(caseKeys...))}
 	if e.name == "" {
 		return nil, errors.New(`a record names no case; write it as {"case": "NAME", "calls": ["TOOL"]}`)
 	}
-	if err := refuseOtherKeys(record, recordKeys); err != nil {
+	if err := record.refuseOtherKeys(recordKeys); err != nil {
 		return e, err
 	}
-	calls, messages := canon.Member(record, "calls"), first(record, messageKeys...)
-	if count(record, "calls")+count(record, messageKeys...) != 1 {
+	calls, messages := record.first("calls"), record.first(messageKeys...)
+	if record.count("calls")+record.count(messageKeys...) != 1 {
 		return e, errors.New(`give either calls or messages; "calls": [] demands that no tool is called`)
 	}
 	if calls != nil {
@@ -149,7 +159,7 @@ func (e *expectation) addCalls(list []byte) error {
 			calls = slices.Collect(canon.Elements(entry))
 		}
 		for _, call := range calls {
-			if err := refuseOtherKeys(call, callKeys); err != nil {
+			if err := objectOf(call).refuseOtherKeys(callKeys); err != nil {
 				return err
 			}
 			if err := e.addCall(call, step); err != nil {
@@ -167,18 +177,19 @@ var (
 )
 
 // addCall takes a tool's name, or a call as evpipe, OpenAI, LangChain or Anthropic writes one.
-func (e *expectation) addCall(call []byte, step int) error {
-	if function := first(call, "function"); function != nil {
-		if err := refuseOtherKeys(function, callKeys); err != nil {
+func (e *expectation) addCall(name []byte, step int) error {
+	call := objectOf(name)
+	if function := call.first("function"); function != nil {
+		name, call = function, objectOf(function)
+		if err := call.refuseOtherKeys(callKeys); err != nil {
 			return err
 		}
-		call = function
 	}
-	name, args := call, first(call, argsKeys...)
-	if call[0] == '{' {
-		name = first(call, toolKeys...)
+	args := call.first(argsKeys...)
+	if name[0] == '{' {
+		name = call.first(toolKeys...)
 	}
-	if len(name) <= len(`""`) || name[0] != '"' || count(call, toolKeys...) > 1 || count(call, argsKeys...) > 1 {
+	if len(name) <= len(`""`) || name[0] != '"' || call.count(toolKeys...) > 1 || call.count(argsKeys...) > 1 {
 		return fmt.Errorf(`call %d is neither a tool's name nor of the form {"tool": "NAME", "args": {}}`, len(e.calls)+1)
 	}
 	tool := canon.Unquote(name)
@@ -199,14 +210,14 @@ func (e *expectation) addCall(call []byte, step int) error {
 // addMessages takes the calls of reference chat messages. Those of one message are one step.
 func (e *expectation) addMessages(messages []byte) error {
 	e.fromMessages = true
-	if inner := first(messages, "messages"); inner != nil {
+	if inner := canon.Member(messages, "messages"); inner != nil {
 		messages = inner
 	}
 	if !bytes.HasPrefix(messages, []byte("[{")) {
 		return errors.New(`its messages are not a list of chat messages; "calls": [] demands that no tool is called`)
 	}
 	for message := range canon.Elements(messages) {
-		calls, err := callsIn(message)
+		calls, err := callsIn(objectOf(message))
 		step := len(e.calls)
 		for i := 0; i < len(calls) && err == nil; i++ {
 			err = e.addCall(calls[i], step)
@@ -221,29 +232,30 @@ func (e *expectation) addMessages(messages []byte) error {
 var errOtherMessage = errors.New("a message is not in the form of OpenAI's, LangChain's or Anthropic's chat messages, " +
 	"so a call in it could be missed; list the case's calls under calls")
 
-func callsIn(message []byte) (calls [][]byte, err error) {
+func callsIn(message object) (calls [][]byte, err error) {
 	isSet := func(value []byte) bool { return value != nil && string(value) != "null" }
-	listed := first(message, "tool_calls")
-	if first(message, "role", "type") == nil || first(message, "content", "tool_calls") == nil || isSet(listed) && listed[0] != '[' {
+	listed := message.first("tool_calls")
+	if message.first("role", "type") == nil || message.first("content", "tool_calls") == nil || isSet(listed) && listed[0] != '[' {
 		return nil, errOtherMessage
 	}
-	for key, value := range canon.Members(message) {
-		if name := string(key); name != `"tool_calls"` && strings.HasSuffix(strings.ToLower(name), `calls"`) && value[0] == '[' && len(value) > 2 {
+	for _, m := range message {
+		isCalls := bytes.HasSuffix(m.key, []byte("calls")) || bytes.HasSuffix(m.key, []byte("Calls"))
+		if isCalls && string(m.key) != "tool_calls" && bytes.HasPrefix(m.value, []byte("[{")) {
 			return nil, errOtherMessage
 		}
 	}
-	if single := first(message, "function_call"); isSet(single) {
+	if single := message.first("function_call"); isSet(single) {
 		calls = append(calls, single)
 	}
 	// LangChain lists under tool_calls those that the content has too.
 	if calls = slices.AppendSeq(calls, canon.Elements(listed)); len(calls) > 0 {
 		return calls, nil
 	}
-	for block := range canon.Elements(first(message, "content")) {
-		switch kind := nameOf(first(block, "type")); {
+	for block := range canon.Elements(message.first("content")) {
+		switch kind := nameOf(canon.Member(block, "type")); {
 		case kind == "tool_use" || kind == "tool_call":
 			calls = append(calls, block)
-		case block[0] == '{' && kind == "" && first(block, "text") == nil,
+		case block[0] == '{' && kind == "" && canon.Member(block, "text") == nil,
 			(strings.Contains(kind, "tool") || strings.Contains(kind, "call")) && !strings.HasSuffix(kind, "result"):
 			return nil, errOtherMessage
 		}
@@ -251,41 +263,3 @@ func callsIn(message []byte) (calls [][]byte, err error) {
 	return calls, nil
 }
 
-func refuseOtherKeys(object []byte, known []string) error {
-	for key := range canon.Members(object) {
-		if name := canon.Unquote(key); !slices.Contains(known, name) {
-			return fmt.Errorf("the key %q is not read; remove it, or use one of %s.%s", name, model.List(known), suggest.Hint(name, known))
-		}
-	}
-	return nil
-}
-
-// first returns the first of an object's members that is present.
-func first(object []byte, keys ...string) []byte {
-	for _, key := range keys {
-		if value := canon.Member(object, key); value != nil {
-			return value
-		}
-	}
-	return nil
-}
-
-func count(object []byte, keys ...string) (present int) {
-	for _, key := range keys {
-		if canon.Member(object, key) != nil {
-			present++
-		}
-	}
-	return present
-}
-
-// nameOf returns a string or a number as text, and else "".
-func nameOf(value []byte) string {
-	switch {
-	case len(value) > 0 && value[0] == '"':
-		return canon.Unquote(value)
-	case isNumber(value):
-		return string(value)
-	}
-	return ""
-}

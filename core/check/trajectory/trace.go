@@ -35,7 +35,7 @@ func (r *reading) begin(*model.Trace) error {
 func (r *reading) event(_ *model.Trace, position int, event model.Event) error {
 	switch string(event.Type) {
 	case model.RunStarted:
-		name := nameOf(first(event.Payload(), "case", "case_id", "test_case"))
+		name := nameOf(objectOf(event.Payload()).first("case", "case_id", "test_case"))
 		if r.caseName = cmp.Or(r.caseName, name); name != "" && name != r.caseName {
 			r.twoCases = severalCases.With(shorten(r.caseName), shorten(name))
 		}
