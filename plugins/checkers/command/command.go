@@ -1,8 +1,9 @@
-// Package command is the checker that has a program of the project's judge each recorded decision or score.
+// Package command is the checker that has a program of the project's judge each decision, score, trace or case.
 package command
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -28,7 +29,7 @@ var doc string
 var Plugin = check.Checker[settings]{
 	About: check.About{
 		Name:    "command",
-		Summary: "Has a program in any language decide each recorded decision or score again",
+		Summary: "Has a program in any language judge each recorded decision, score, trace or case",
 		Doc:     doc,
 		Example: `checker "command" "refund_limit" {
   input    = importer.trace.shop
@@ -45,9 +46,11 @@ var Plugin = check.Checker[settings]{
 // The command and the environment can change an answer, so both are policy.
 type settings struct {
 	Command []string `json:"command" required:"true" doc:"The program and its arguments. It runs in the pipeline's folder, with no shell."`
+	Each    string   `json:"each" doc:"In place of inv or metric: trace sends one whole trace to a line, and case all of one case's scores."`
+	Metrics []string `json:"metrics" doc:"With each = case: the metrics to send. By default, all of the run's."`
 	records.Settings
 	Partitions   []string          `json:"partitions" doc:"Names that the program must each give to some sound record."`
-	ReadsPayload []string          `json:"reads_payload" doc:"All the fields that the program reads, as dotted paths such as data.amount. It may then pass where others were withheld."`
+	ReadsPayload []string          `json:"reads_payload" doc:"All the fields that the program reads, as dotted paths such as data.amount, or args.amount for a trace. It may then pass where others were withheld."`
 	Env          map[string]string `json:"env" doc:"Environment variables for the program, which are written into the policy. Beside these it gets PATH, HOME, LANG and a temporary folder."`
 	Timeout      string            `json:"timeout" local:"true" default:"10m" doc:"How long the program may run each time that it is started."`
 }
@@ -62,16 +65,27 @@ func (s *settings) program() program.Program {
 
 // Validate checks the settings.
 func (s *settings) Validate() error {
+	p := s.program()
+	return cmp.Or(program.CheckCommand("command", s.Command), p.Validate(), s.validateSubject())
+}
+
+func (s *settings) validateSubject() error {
+	switch {
+	case s.Each != "" && s.Each != eachTrace && s.Each != eachCase:
+		return check.BadSetting("each", `it is "trace" or "case"; for one decision or score to a line, give inv or metric`)
+	case s.Metrics != nil && s.Each != eachCase:
+		return check.BadSetting("metrics", `it goes with each = "case"`)
+	case s.Each != "" && (s.Inv+s.Metric+s.Req != "" || len(s.Required)+len(s.NotInVerdict)+len(s.Partitions) > 0):
+		return check.BadSetting("each", "inv, metric, req, required, not_in_verdict and partitions are for single records; remove them, or each")
+	case s.Each != "":
+		return nil
+	case s.Inv+s.Metric == "":
+		return check.BadSetting("inv", `give either inv, to judge recorded decisions, or metric, to judge scores; or set each to "trace" or "case"`)
+	}
 	if i := slices.IndexFunc(s.ReadsPayload, func(path string) bool { return !strings.HasPrefix(path+".", "data.") }); i >= 0 {
 		return check.BadSetting("reads_payload", "the program is given only data; write %q", "data."+s.ReadsPayload[i])
 	}
-	p := s.program()
-	for _, err := range []error{program.CheckCommand("command", s.Command), p.Validate(), s.Settings.Validate()} {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.Settings.Validate()
 }
 
 var (
@@ -87,7 +101,7 @@ func checkRun(ctx context.Context, run *check.Run, blocks []*check.Block[setting
 		} else if err != nil {
 			d = model.Errored(broke.With(err))
 		}
-		d.Rule = demands.With(block.Settings.Subject())
+		d.Rule = demands.With(cmp.Or(block.Settings.Each, block.Settings.Subject()))
 		block.Decide(d)
 	}
 	return nil
@@ -98,6 +112,9 @@ var errCited = errors.New("cited")
 
 func decide(ctx context.Context, run *check.Run, block *check.Block[settings], p program.Program) (check.Decision, error) {
 	s := &block.Settings
+	if s.Each != "" {
+		return decideWholes(ctx, run, block, p)
+	}
 	var accepted [][]byte
 	// The evidence is walked once to send and once to receive, so a program may fall any way behind.
 	walk := func(tally *records.Tally, use func(records.Record) error) error {

@@ -22,9 +22,28 @@ const mostTried = 8
 // standIns take the place of a withheld value. A program that looks at every field may refuse one.
 var standIns = []any{"4111111111111111", "someone@example.org", "", 1e15, -1, true, []any{map[string]any{"a": nil}}}
 
+// withheldAndRead returns the paths in data that were withheld, and reads_payload as paths that start with data.
+func (s *settings) withheldAndRead(run *check.Run) (withheld, read []string) {
+	if s.Each != eachTrace {
+		return s.Withheld(run.Run), s.ReadsPayload
+	}
+	for _, path := range run.Withheld {
+		withheld = append(withheld, "events.payload."+path)
+	}
+	for _, path := range s.ReadsPayload {
+		// Any spelling of the way to a payload must overlap what was withheld from it.
+		for _, step := range []string{"data.", "events.", "event.", "payload."} {
+			path = strings.TrimPrefix(path+".", step)
+			path = strings.TrimSuffix(path, ".")
+		}
+		read = append(read, strings.TrimSuffix("data.events.payload."+path, "."))
+	}
+	return withheld, read
+}
+
 // readsWithheld returns why a pass may rest on a field that the program was not shown, or nil.
 func (s *settings) readsWithheld(ctx context.Context, run *check.Run, address string, p program.Program, accepted [][]byte, answers *answers) (*check.Finding, error) {
-	paths := s.Withheld(run.Run)
+	paths, reads := s.withheldAndRead(run)
 	if len(paths) == 0 {
 		return nil, nil
 	}
@@ -46,7 +65,7 @@ func (s *settings) readsWithheld(ctx context.Context, run *check.Run, address st
 		}
 		why := ""
 		switch {
-		case slices.ContainsFunc(s.ReadsPayload, overlaps):
+		case slices.ContainsFunc(reads, overlaps):
 			why = "reads_payload has that field"
 		case len(s.ReadsPayload) > 0:
 		case compiled:

@@ -89,7 +89,9 @@ def main() -> None:
             if out.tell() == 0:
                 print(json.dumps(list(found)), file=out)
             bits = "".join(str(int(answer)) for answer in found.values())
-            print(json.dumps({"actual": actual, "expected": expected, "answers": bits}, separators=(",", ":")), file=out)
+            print(
+                json.dumps({"actual": actual, "expected": expected, "answers": bits}, separators=(",", ":")), file=out
+            )
 
 
 if __name__ == "__main__":
