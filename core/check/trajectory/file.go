@@ -262,4 +262,3 @@ func callsIn(message object) (calls [][]byte, err error) {
 	}
 	return calls, nil
 }
-
