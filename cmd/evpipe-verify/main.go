@@ -17,6 +17,7 @@ import (
 	"github.com/evpipe/evpipe/cmd/internal/screen"
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/check"
+	"github.com/evpipe/evpipe/core/check/derive"
 	"github.com/evpipe/evpipe/core/check/inprocess"
 	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/model"
@@ -35,7 +36,8 @@ import (
 const usage = `Usage: evpipe-verify BUNDLE [--key FILE] [--json]
 
 Check that a bundle is whole, and that its verdict follows from its evidence, by
-making its decisions again. BUNDLE can also be an exported HTML page.
+deriving its scores and making its decisions again. BUNDLE can also be an
+exported HTML page.
 
   --key FILE   demand a signature by the public key in this file
   --json       print the result as JSON, as evpipe verify does
@@ -45,8 +47,8 @@ Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING, 4 not verified.
 
 It does not check:
   - who made the bundle, unless you give --key;
-  - the decisions of a project's own checkers, as it runs no code. Without --key
-    they leave the bundle not verified; with it they are the signer's word;
+  - what a project's own plugins decided or derived, as it runs no code. Without
+    --key that leaves the bundle not verified; with it that is the signer's word;
   - that the policy is the agreed one (evpipe verify --pipeline);
   - that the evidence matches its source files (evpipe verify --sources);
   - the text of a page, or a decision record (evpipe verify).`
@@ -156,7 +158,7 @@ func run(args arguments, out *screen.Screen) (exitCode int, err error) {
 }
 
 func verifyFile(path, keyFile string) (_ *outcome.Result, err error) {
-	options := verify.Options{Name: path, Checkers: checkers, KeyFile: keyFile}
+	options := verify.Options{Name: path, Checkers: checkers, Derivers: derive.InProcess, KeyFile: keyFile}
 	if keyFile != "" {
 		if options.Key, err = keys.ReadPublic(keyFile); err != nil {
 			return nil, err

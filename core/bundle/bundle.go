@@ -54,7 +54,7 @@ func Read(r io.ReaderAt, size int64) (*Bundle, error) {
 
 func bundleOf(evidence *Evidence) (*Bundle, error) {
 	b := &Bundle{Evidence: evidence, Policy: new(model.Policy), Judgment: new(model.Judgment), Context: new(model.Context)}
-	for _, step := range []func() error{b.readParts, b.checkLayout, b.checkRuns, b.readSignoffs, b.checkJudgment, b.readSignatures, b.findRunners, b.checkVersion} {
+	for _, step := range []func() error{b.readParts, b.checkLayout, b.checkRuns, b.checkDerivations, b.readSignoffs, b.checkJudgment, b.readSignatures, b.findRunners, b.checkVersion} {
 		if err := step(); err != nil {
 			b.Close()
 			return nil, err

@@ -127,3 +127,17 @@ func FirstDifference(runs [2]*Run, ids [2]string, view func(model.Event) []byte)
 	}
 	return -1, nil
 }
+
+// FirstPartialTrace returns the id of the first trace that may lack events, or "".
+func (r *Run) FirstPartialTrace() (string, error) {
+	for _, part := range r.TraceParts() {
+		traces, err := part.Traces()
+		if err != nil {
+			return "", err
+		}
+		if i := slices.IndexFunc(traces, func(t model.Trace) bool { return !t.Whole() }); i >= 0 {
+			return traces[i].ID, nil
+		}
+	}
+	return "", nil
+}

@@ -35,6 +35,7 @@ type Evidence struct {
 	damage   *atomic.Pointer[error]
 	archive  *archive
 	checkers func() ([]model.CheckerBlock, error)
+	byID     func() map[string]*Run
 }
 
 // OpenEvidence opens the runs of a file, whatever else it holds or lacks.
@@ -57,6 +58,13 @@ func ReadEvidence(r io.ReaderAt, size int64) (*Evidence, error) {
 
 func evidenceOf(a *archive) (*Evidence, error) {
 	e := &Evidence{damage: new(atomic.Pointer[error]), archive: a, checkers: sync.OnceValues(a.readCheckers)}
+	e.byID = sync.OnceValue(func() map[string]*Run {
+		byID := make(map[string]*Run, len(e.Runs))
+		for _, run := range e.Runs {
+			byID[run.ID] = run
+		}
+		return byID
+	})
 	for _, entry := range a.under(evidenceFolder) {
 		folder, isRun := strings.CutSuffix(entry.Name, runName)
 		if !isRun {

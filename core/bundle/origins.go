@@ -72,7 +72,7 @@ func describesCopy(run, original model.Run) bool {
 		run.ExpectedCases = 0
 	}
 	run.ID, run.Importer, run.Sources, run.Basis = original.ID, original.Importer, original.Sources, original.Basis
-	run.Notes, run.Incomplete = original.Notes, original.Incomplete
+	run.Notes, run.Incomplete, run.Derived = original.Notes, original.Incomplete, original.Derived
 	return sameJSON(run, original)
 }
 
@@ -125,7 +125,7 @@ func (b *Bundle) checkOrigin(origin Origin, byID map[string]*Run) error {
 		description, err := canon.Marshal(origin.Runs[id])
 		run, original := byID[id], &Run{archive: theirs, folder: folders[canon.HexSum(description)]}
 		if err != nil || run == nil || original.folder == "" || !describesCopy(*run.Run, origin.Runs[id]) ||
-			digestOf(run.folder, run.segments()) != digestOf(original.folder, original.segments()) {
+			!run.SameEvidence(original) {
 			return invalid(originsName, "run %s is not what runner %s signed", id, runner)
 		}
 		run.Runner = runner

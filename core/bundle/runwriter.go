@@ -80,7 +80,9 @@ func (r *RunWriter) Flush() {
 func (r *RunWriter) Copy(from *Run) {
 	r.w.copy(from.archive, from.segments(), from.folder, r.folder)
 	sources := r.Sources
+	derived := r.Derived
 	r.Run, r.copied = *from.Run, true
+	r.Derived = derived
 	r.Sources, r.Basis, r.Notes, r.Incomplete = sources, "", slices.Clone(r.Notes), slices.Clone(r.Incomplete)
 }
 

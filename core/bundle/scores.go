@@ -216,3 +216,19 @@ func (r *Run) CountCases() (int, error) {
 	})
 	return ids.Len(), err
 }
+
+// CheckCaseCount marks the run as incomplete unless it has the expected number of cases.
+func (r *Run) CheckCaseCount() error {
+	if r.ExpectedCases == 0 {
+		return nil
+	}
+	r.Incomplete = slices.DeleteFunc(r.Incomplete, func(why model.Note) bool { return why.Code == model.Uncounted.Code })
+	if i := slices.IndexFunc(r.Notes, func(note model.Note) bool { return note.Code == model.OpenEnd.Code }); i >= 0 {
+		r.Incomplete, r.Notes = append(r.Incomplete, r.Notes[i]), slices.Delete(slices.Clone(r.Notes), i, i+1)
+	}
+	found, err := r.CountCases()
+	if found != r.ExpectedCases {
+		r.Incomplete = append(r.Incomplete, model.WrongCount.With(found, r.ExpectedCases))
+	}
+	return err
+}

@@ -194,6 +194,11 @@ func dataFiles(policy *model.Policy) []string {
 			sums = append(sums, file.SHA256)
 		}
 	}
+	for _, block := range policy.Importers {
+		for _, file := range block.Files {
+			sums = append(sums, file.SHA256)
+		}
+	}
 	slices.Sort(sums)
 	return slices.Compact(sums)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/internal/setting"
@@ -54,7 +53,7 @@ func (b *Block[S]) Decide(d Decision) { b.decisions = append(b.decisions, d) }
 // RunsOf returns the runs of the importers in a setting. List any that a
 // decision reads in its Also.
 func (b *Block[S]) RunsOf(input Input) []*Run {
-	return slices.DeleteFunc(slices.Clone(b.evidence.Runs), func(run *Run) bool { return !slices.Contains(input, run.Importer) })
+	return b.evidence.RunsOf(input...)
 }
 
 // ReadFile returns the content of one of a setting's [DataFiles].

@@ -14,7 +14,8 @@ import (
 // of them. Matching nothing is an error.
 type Files []File
 
-// DataFiles is a checker's setting that names files. They are copied into the
+// DataFiles is a setting, of a checker or an importer with an [Input], that names files.
+// They are copied into the
 // policy, and read with [Block.ReadFile].
 type DataFiles []model.Source
 
@@ -26,8 +27,8 @@ type CodeFiles []File
 // is the key's fingerprint. See sdk's Import.OpenBundle.
 type Signer string
 
-// Input is a checker's setting that refers to importer blocks, such as a
-// baseline. See [Block.RunsOf].
+// Input is a setting that refers to importer blocks: a checker's baseline, or what an
+// importer derives its runs from. See [Block.RunsOf].
 type Input []string
 
 // Expr is a setting that holds an HCL expression over the names in its `roots`

@@ -34,7 +34,7 @@ func JudgeIn(c JudgeInputs, policy *Policy, runs []*Run, checked []Decision) *Ju
 	byBlock := ByBlock(checked)
 	judging := newJudging(policy, runs, c)
 	byID, ungraded, bounded := judging.byID, ungradedIn(runs), policy.boundedBlocks()
-	subsets := subsetsIn(policy, runs)
+	subsets := subsetsIn(policy, runs, byID)
 
 	j := &Judgment{Decisions: make([]Decision, 0, len(checked)+len(policy.Approvals)+len(policy.Claims))}
 	for i := range policy.Checkers {
@@ -53,7 +53,7 @@ func JudgeIn(c JudgeInputs, policy *Policy, runs []*Run, checked []Decision) *Ju
 			j.Decisions = append(j.Decisions, d)
 		}
 	}
-	j.Decisions = slices.Insert(j.Decisions, 0, importerDecisions(policy, runs, newCoverage(policy, j.Decisions))...)
+	j.Decisions = slices.Insert(j.Decisions, 0, importerDecisions(policy, runs, newCoverage(policy, byID, j.Decisions))...)
 	judging.take(j)
 	tieToJudges(judging.judges, j.Decisions)
 	waivers := judging.waive()
@@ -61,7 +61,7 @@ func JudgeIn(c JudgeInputs, policy *Policy, runs []*Run, checked []Decision) *Ju
 	required := judging.assess()
 	j.Decisions = append(append(j.Decisions, ofPolicy...), required...)
 	j.Verdict = verdictOf(policy, j.Decisions)
-	j.NotEstablished = caveats(policy, runs, j, waivers)
+	j.NotEstablished = caveats(policy, runs, byID, j, waivers)
 	return j
 }
 
@@ -91,7 +91,8 @@ func importerDecisions(policy *Policy, runs []*Run, covered *coverage) []Decisio
 		blocks[block.Address()] = block.Block
 	}
 	for _, run := range runs {
-		d := Decision{Run: run.ID, State: Fail, Findings: asFindings(run.Failures)}
+		own := ownNotes(run, covered.byID, func(r *Run) []Note { return r.Failures })
+		d := Decision{Run: run.ID, State: Fail, Findings: asFindings(own)}
 		failures, gaps := covered.unjudged(run)
 		if len(d.Findings) == 0 {
 			d.Findings = slices.Concat(failures, gaps)
@@ -103,7 +104,7 @@ func importerDecisions(policy *Policy, runs []*Run, covered *coverage) []Decisio
 		}
 		if run.Error != nil {
 			d.State, d.Findings = Error, []Finding{{Note: *run.Error}}
-		} else if len(failures) == 0 && !slices.ContainsFunc(run.Failures, func(n Note) bool { return n.Code != LeftOpen.Code }) {
+		} else if len(failures) == 0 && !slices.ContainsFunc(own, func(n Note) bool { return n.Code != LeftOpen.Code }) {
 			d.State = Insufficient
 		}
 		if block, known := blocks[run.Importer]; known && len(d.Findings) > 0 {

@@ -154,7 +154,7 @@ var (
 )
 
 // caveats lists what was not established, the particular before the general.
-func caveats(policy *Policy, runs []*Run, j *Judgment, waivers []Note) []Caveat {
+func caveats(policy *Policy, runs []*Run, byID map[string]*Run, j *Judgment, waivers []Note) []Caveat {
 	decisions := j.Decisions
 	var list []Caveat
 	listed := map[[2]string]bool{}
@@ -187,11 +187,12 @@ func caveats(policy *Policy, runs []*Run, j *Judgment, waivers []Note) []Caveat 
 			read[id] = true
 		}
 	}
+	markInputs(read, byID)
 	for _, run := range runs {
-		add(run.ID, run.Incomplete...)
+		add(run.ID, ownNotes(run, byID, func(r *Run) []Note { return r.Incomplete })...)
 		add(run.ID, run.unproved()...)
-		add(run.ID, run.Notes...)
-		if len(run.Withheld) > 0 {
+		add(run.ID, ownNotes(run, byID, func(r *Run) []Note { return r.Notes })...)
+		if len(run.Withheld) > 0 && (run.Derived == nil || run.Traces > 0) {
 			add(run.ID, withheld.With(List(run.Withheld)))
 		}
 		if !read[run.ID] {

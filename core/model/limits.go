@@ -71,6 +71,9 @@ func (w *workload) compareWithRuns() float64 {
 	for _, block := range w.policy.Checkers {
 		perRun += len(block.Input) + len(block.Also) + 1
 	}
+	for _, block := range w.policy.Importers {
+		perRun += len(block.Input)
+	}
 	for _, claim := range w.policy.Claims {
 		perRun += len(claim.Importers) + 1
 		perProof += len(claim.Importers) + len(claim.Properties)
@@ -98,6 +101,11 @@ func (w *workload) countDecisions(checked []Decision) (total float64) {
 	}
 	for _, run := range w.runs {
 		w.links["importer."+run.Importer] += weight(run.Importer, run.ID)
+		for _, id := range run.InputIDs() {
+			if input := byID[id]; input != nil {
+				w.copied += float64(1 + len(input.Incomplete) + len(input.Failures) + len(input.Notes) + len(run.Derived.Metrics))
+			}
+		}
 	}
 	for _, block := range w.policy.Checkers {
 		address, links := block.Address(), 0.0

@@ -9,7 +9,8 @@ type Pins struct {
 	Key      string `json:"key,omitempty"`
 	Pipeline bool   `json:"pipeline"`
 	Sources  bool   `json:"sources"`
-	// Vouched lists the checker blocks that were not replayed, but taken on the signer's word.
+	// Vouched lists the checker blocks, and as importer.ADDRESS the derived ones, that were not replayed, but
+	// taken on the signer's word.
 	Vouched []string `json:"vouched,omitempty"`
 	// Unsourced lists the importers that run programs, and so were not imported again.
 	Unsourced []string `json:"unsourced,omitempty"`

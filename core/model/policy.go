@@ -41,6 +41,10 @@ type ImporterBlock struct {
 	// ExpectCases is how many cases each run must have; 0 demands nothing.
 	ExpectCases int  `json:"expect_cases,omitempty"`
 	Ties        Ties `json:"ties,omitzero"`
+	// Input lists the importers that a derived block's runs are made from. Files and Code are as a checker's.
+	Input []string `json:"input,omitempty" format:"2"`
+	Files []Source `json:"files,omitempty" format:"2"`
+	Code  []Source `json:"code,omitempty" format:"2"`
 }
 
 // A CheckerBlock is one rule.

@@ -89,10 +89,17 @@ type coverage struct {
 	accepted map[string]bool // by importer
 	// Baselines are not what is being released, so their faults count only as their checkers say.
 	baselineImporters, baselineRuns map[string]bool
+
+	byID map[string]*Run
+	// derivedFrom has the runs that rules read by way of derived ones, each with the metrics that they judge whole.
+	derivedFrom map[string]map[string]bool
 }
 
-func newCoverage(policy *Policy, decisions []Decision) *coverage {
-	c := &coverage{policy, make([]scope, len(policy.Checkers)), map[string]bool{}, map[string]bool{}, map[string]bool{}}
+func newCoverage(policy *Policy, byID map[string]*Run, decisions []Decision) *coverage {
+	c := &coverage{
+		policy: policy, scopes: make([]scope, len(policy.Checkers)), accepted: map[string]bool{}, byID: byID,
+		baselineImporters: map[string]bool{}, baselineRuns: map[string]bool{}, derivedFrom: map[string]map[string]bool{},
+	}
 	for _, block := range policy.Importers {
 		c.accepted[block.Address()] = string(canon.Member(block.Settings, AcceptFailures)) == "true"
 	}
@@ -102,25 +109,73 @@ func newCoverage(policy *Policy, decisions []Decision) *coverage {
 		}
 	}
 	c.findBaselines(decisions)
+	c.followDerivations()
 	return c
+}
+
+// followDerivations lets a rule on a derived run count as reading its inputs, from the last step back to the first.
+func (c *coverage) followDerivations() {
+	steps, _ := c.policy.DerivingSteps()
+	byImporter := map[string][]*Run{}
+	for _, run := range c.byID {
+		if run.Derived != nil {
+			byImporter[run.Importer] = append(byImporter[run.Importer], run)
+		}
+	}
+	for _, block := range slices.Backward(slices.Concat(steps...)) {
+		for _, run := range byImporter[block.Address()] {
+			isRead, _, judged := c.judged(run)
+			isWhole := run.Derived.EveryCase && slices.ContainsFunc(run.Metrics, func(m Metric) bool { return judged[scope{Metric: m.Name}] })
+			for _, id := range run.InputIDs() {
+				if isRead && c.derivedFrom[id] == nil {
+					c.derivedFrom[id] = map[string]bool{}
+				}
+				for i := 0; isWhole && i < len(run.Derived.Metrics); i++ {
+					c.derivedFrom[id][run.Derived.Metrics[i]] = true
+				}
+			}
+		}
+	}
+}
+
+// judged says whether a rule of the verdict reads a run, whether one judges all its invariants, and what they judge.
+func (c *coverage) judged(run *Run) (isRead, everyInv bool, judged map[scope]bool) {
+	isRead, judged = c.derivedFrom[run.ID] != nil, map[scope]bool{}
+	for metric := range c.derivedFrom[run.ID] {
+		judged[scope{Metric: metric}] = true
+	}
+	for i := range c.policy.Checkers {
+		if block := &c.policy.Checkers[i]; !block.Advisory && block.decides(run) {
+			// A block with where has a scope of its own, which no note is looked up by.
+			isRead, everyInv, judged[c.scopes[i]] = true, everyInv || block.JudgesEveryInvariant(), true
+		}
+	}
+	return isRead, everyInv, judged
 }
 
 // findBaselines lets an advisory rule show that evidence is a baseline, unless some rule takes it for a candidate.
 // An advisory rule on another rule's baseline leaves it a baseline.
 func (c *coverage) findBaselines(decisions []Decision) {
-	anyInput, bindingInput, decided := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, block := range c.policy.Checkers {
-		for _, importer := range block.Input {
-			anyInput[importer], bindingInput[importer] = true, bindingInput[importer] || !block.Advisory
-		}
-	}
-	for _, block := range c.policy.Checkers {
-		for _, importer := range block.Also {
-			if !anyInput[importer] || !block.Advisory && !bindingInput[importer] {
-				c.baselineImporters[importer] = true
+	// importers returns those behind one side of all rules, or of those that make the verdict.
+	importers := func(side func(CheckerBlock) []string, advisoryToo bool) map[string]bool {
+		var addresses []string
+		for _, block := range c.policy.Checkers {
+			if advisoryToo || !block.Advisory {
+				addresses = append(addresses, side(block)...)
 			}
 		}
+		set := map[string]bool{}
+		for _, address := range c.policy.WithInputs(addresses...) {
+			set[address] = true
+		}
+		return set
 	}
+	input, also := func(b CheckerBlock) []string { return b.Input }, func(b CheckerBlock) []string { return b.Also }
+	anyInput, bindingInput, bindingAlso := importers(input, true), importers(input, false), importers(also, false)
+	for importer := range importers(also, true) {
+		c.baselineImporters[importer] = !anyInput[importer] || bindingAlso[importer] && !bindingInput[importer]
+	}
+	decided := map[string]bool{}
 	for i := range decisions {
 		decided[decisions[i].Run] = true
 	}
@@ -131,6 +186,7 @@ func (c *coverage) findBaselines(decisions []Decision) {
 			}
 		}
 	}
+	markInputs(c.baselineRuns, c.byID)
 }
 
 // unjudged returns the failures that a run reports and no rule deals with, and why it must be whole if none reads it.
@@ -138,13 +194,7 @@ func (c *coverage) unjudged(run *Run) (failures, gaps []Finding) {
 	if !c.policy.Asserts() || c.accepted[run.Importer] || c.baselineImporters[run.Importer] || !slices.ContainsFunc(run.Notes, Note.NeedsRule) {
 		return nil, nil
 	}
-	isRead, everyInv, judged := false, false, map[scope]bool{}
-	for i := range c.policy.Checkers {
-		if block := &c.policy.Checkers[i]; !block.Advisory && block.decides(run) {
-			// A block with where has a scope of its own, which no note is looked up by.
-			isRead, everyInv, judged[c.scopes[i]] = true, everyInv || block.JudgesEveryInvariant(), true
-		}
-	}
+	isRead, everyInv, judged := c.judged(run)
 	if !isRead && c.baselineRuns[run.ID] {
 		return nil, nil
 	}

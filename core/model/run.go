@@ -16,6 +16,8 @@ type Run struct {
 	Evaluators []Versioned `json:"evaluators,omitempty"`
 	Sources    []Source    `json:"sources,omitempty"`
 	Basis      Basis       `json:"basis"` // Imported or Computed; show RestsOn instead
+	// Derived is set on the runs of an importer that has an input.
+	Derived *Derivation `json:"derived,omitempty" format:"2"`
 	// Runner names the registered runner that signed the run, or is "". It is
 	// never stored: bundle.Open works it out from signatures.
 	Runner string `json:"-"`
@@ -57,6 +59,9 @@ type Run struct {
 // Uncounted is the reason why a run is incomplete when it is merged from parts,
 // and only a count of its cases could show it to be whole. expect_cases lifts it.
 var Uncounted = Define("run.uncounted", "a glob or folder gave it {parts}, and nothing says that there were no more; set shards or expect_cases", "parts")
+
+// WrongCount marks a run as incomplete because of expect_cases.
+var WrongCount = Define("run.wrong_count", "it has {found} cases, and expect_cases says {expected}", "found", "expected")
 
 // OpenEnd is the note on a run whose last value may be cut short. expect_cases,
 // which is there to catch a cut, makes it a reason why the run is incomplete.

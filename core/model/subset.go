@@ -34,29 +34,38 @@ func SubsetSetting(runs []*Run) (name, value string) {
 	return "", ""
 }
 
+func isSubset(note Note) bool { return note.Code == Subset.Code }
+
 // subsetSize returns the count in the run's Subset note, or "".
 func (r *Run) subsetSize() string {
-	if i := slices.IndexFunc(r.Notes, func(note Note) bool { return note.Code == Subset.Code }); i >= 0 {
+	if i := slices.IndexFunc(r.Notes, isSubset); i >= 0 {
 		return r.Notes[i].Args["count"]
 	}
 	return ""
 }
 
 // subsetsIn returns why no level passes on each run that has a Subset note, by id.
-func subsetsIn(policy *Policy, runs []*Run) map[string]Note {
+func subsetsIn(policy *Policy, runs []*Run, byID map[string]*Run) map[string]Note {
 	byImporter, why := map[string][]*Run{}, map[string]Note{}
 	for _, run := range runs {
 		byImporter[run.Importer] = append(byImporter[run.Importer], run)
 	}
-	for _, block := range policy.Importers {
+	steps, _ := policy.DerivingSteps()
+	imported := slices.DeleteFunc(slices.Clone(policy.Importers), func(b ImporterBlock) bool { return b.IsDerived() })
+	for _, block := range slices.Concat(imported, slices.Concat(steps...)) {
 		if block.ExpectCases > 0 || string(canon.Member(block.Settings, AcceptSubset)) == "true" {
 			continue
 		}
 		own := byImporter[block.Address()]
 		name, value := SubsetSetting(own)
 		for _, run := range own {
-			if run.subsetSize() != "" {
+			if slices.ContainsFunc(ownNotes(run, byID, func(r *Run) []Note { return r.Notes }), isSubset) {
 				why[run.ID] = subsetUnmeant.With(run.ID, name+" = "+value, run.Importer)
+			}
+			for _, id := range run.InputIDs() {
+				if note, found := why[id]; found {
+					why[run.ID] = note
+				}
 			}
 		}
 	}

@@ -29,8 +29,13 @@ import (
 // One that can be read but is cut off, cancelled or at odds with itself gives
 // a run marked incomplete. Neither errors nor runs may quote a prompt, answer
 // or config value that the settings did not ask to keep.
+//
+// An importer with an [Input] setting makes its runs from those of other importers: see [Import.RunsOf].
+// Verification makes them again, so they must depend on nothing but those runs, the settings and any [DataFiles].
 type Importer[S any] struct {
 	About
+	// Revision goes up whenever an importer with an input would make other runs from old evidence.
+	Revision int
 	// RunsCode must be set if importing starts the project's programs.
 	RunsCode bool
 	// Recognise says whether a file is this importer's, given its path and the
@@ -64,7 +69,7 @@ func (p Importer[S]) Component() check.Component {
 		}
 	}
 	c := check.NewComponent[S](wire.Importer, p.About)
-	c.RunsCode, c.Calls = p.RunsCode, calls
+	c.Revision, c.RunsCode, c.Calls = p.Revision, p.RunsCode, calls
 	return c
 }
 
@@ -80,6 +85,15 @@ func (p Importer[S]) serve(call *server.Call, request *wire.ImportRequest) error
 	defer out.Close()
 	in := &Import{call: call, writer: bundle.NewWriter(out), sources: map[string]*source{}, Preview: request.Preview}
 	in.Round, in.Reports = int(request.Round), request.ReportsPath
+	if request.EvidencePath != "" {
+		if in.inputs, err = bundle.OpenEvidence(request.EvidencePath); err != nil {
+			return err
+		}
+		defer in.inputs.Close()
+		if err := call.Watch(in.inputs, request.ManifestDigest); err != nil {
+			return err
+		}
+	}
 	for _, m := range request.Metrics {
 		in.Named = append(in.Named, model.NamedMetric{Name: m.Name, Labels: m.Labels, Highest: m.Highest})
 	}
@@ -97,6 +111,9 @@ func (p Importer[S]) serve(call *server.Call, request *wire.ImportRequest) error
 	}
 	if err := p.Import(call.Context, in, settings); err != nil {
 		return err
+	}
+	if in.inputs != nil && in.inputs.Damage() != nil {
+		return in.inputs.Damage()
 	}
 	if err := errors.Join(in.close(), out.Close()); err != nil {
 		return err
@@ -161,6 +178,7 @@ type Import struct {
 	Reports string
 
 	call       *server.Call
+	inputs     *bundle.Evidence // nil unless the block has an input
 	writer     *bundle.Writer
 	runs       []*RunWriter
 	redaction  *events.Redaction
@@ -177,6 +195,30 @@ func (in *Import) NewRun(from ...File) *RunWriter {
 	in.runs = append(in.runs, run)
 	in.AddSource(run, from...)
 	return run
+}
+
+// RunsOf returns the runs of the importers in a setting.
+func (in *Import) RunsOf(input Input) []*Run {
+	if in.inputs == nil {
+		return nil
+	}
+	return in.inputs.RunsOf(input...)
+}
+
+// NewRunFrom starts a run that is made from some of those of [Import.RunsOf]. evpipe gives it their gaps, and the
+// first one's system and suite unless it is given others.
+func (in *Import) NewRunFrom(inputs ...*Run) *RunWriter {
+	run := in.NewRun()
+	run.DeriveFrom(inputs...)
+	return run
+}
+
+// ReadFile returns the content of one of a setting's [DataFiles], for an importer that has an input.
+func (in *Import) ReadFile(file model.Source) ([]byte, error) {
+	if in.inputs == nil {
+		return nil, errors.New("only an importer with an input has data files; declare the setting as sdk.Files")
+	}
+	return in.inputs.DataFile(file)
 }
 
 // AddSource records more files that a run is read from.

@@ -24,6 +24,8 @@ type Options struct {
 	// Name is what the user called the bundle, for messages.
 	Name     string
 	Checkers Checkers
+	// Derivers make derived runs again. Without them, a bundle that has one is not verified.
+	Derivers Derivers
 
 	// Key, if set, must have signed. Its signer's word is then taken for a decision that cannot be replayed.
 	Key     ed25519.PublicKey
@@ -116,16 +118,22 @@ func (v *verifier) check(ctx context.Context) error {
 		}
 		_, auditErr = v.bundle.Audit(ctx)
 	})
+	var vouched []string
+	var deriveErr error
+	auditing.Go(func() { vouched, deriveErr = v.deriveAgain(ctx) })
 	replayErr := v.replay(ctx)
 	if auditing.Wait(); auditErr != nil {
 		return auditErr
 	}
+	v.pins.Vouched = append(v.pins.Vouched, vouched...)
 	// A bundle that is only incomplete so far can still fail on its page or its sources.
-	if refused, ok := errors.AsType[*Refusal](replayErr); replayErr != nil && (!ok || refused.Verification == outcome.Failed) {
-		return replayErr
+	for _, err := range []error{deriveErr, replayErr} {
+		if refused, ok := errors.AsType[*Refusal](err); err != nil && (!ok || refused.Verification == outcome.Failed) {
+			return err
+		}
 	}
 	if err := v.checkPage(); err != nil {
 		return err
 	}
-	return cmp.Or(v.checkSources(), replayErr)
+	return cmp.Or(v.checkSources(), deriveErr, replayErr)
 }

@@ -32,6 +32,7 @@ import (
 	commandimporter "github.com/evpipe/evpipe/plugins/importers/command"
 	"github.com/evpipe/evpipe/plugins/importers/ctrf"
 	"github.com/evpipe/evpipe/plugins/importers/deepeval"
+	"github.com/evpipe/evpipe/plugins/importers/derive"
 	"github.com/evpipe/evpipe/plugins/importers/eee"
 	"github.com/evpipe/evpipe/plugins/importers/evarness"
 	"github.com/evpipe/evpipe/plugins/importers/formal"
@@ -66,6 +67,7 @@ var Plugins = []sdk.Plugin{
 	ctrf.Plugin,
 	ctrfexporter.Plugin,
 	deepeval.Plugin,
+	derive.Plugin,
 	eee.Plugin,
 	eeeexporter.Plugin,
 	evarness.Plugin,

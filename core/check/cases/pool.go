@@ -36,8 +36,8 @@ func RerunsOf(run *bundle.Run, runs []*bundle.Run) []*bundle.Run {
 	return same
 }
 
-// IsStored reports whether a run was taken from another bundle.
-func IsStored(run *bundle.Run) bool { return strings.HasPrefix(run.Importer, "bundle.") }
+// IsStored reports whether a run was taken from another bundle, or is derived from one that was.
+func IsStored(run *bundle.Run) bool { return strings.HasPrefix(run.Origin().Importer, "bundle.") }
 
 // compareNames orders names as people number them, with "run-9" before "run-10".
 func compareNames(a, b string) int {

@@ -258,7 +258,15 @@ func (s *side) read(reader *cases.Reader, metric, tag string, compared bool) err
 		if err != nil {
 			return err
 		}
-		s.parts, s.coverage = append(s.parts, cases.Part{Scores: read[metric], Timings: read[timings]}), append(s.coverage, Coverage(run, read, metric)...)
+		part := cases.Part{Scores: read[metric], Timings: read[timings]}
+		if origin := run.Origin(); origin != run && part.Timings == nil { // it shows whether the calls were real
+			timed, err := reader.Read(origin, cases.Request{Metrics: []string{timings}, Attempts: true})
+			if err != nil {
+				return err
+			}
+			part.Timings = timed[timings]
+		}
+		s.parts, s.coverage = append(s.parts, part), append(s.coverage, Coverage(run, read, metric)...)
 	}
 	return nil
 }
@@ -267,7 +275,7 @@ func (s *side) read(reader *cases.Reader, metric, tag string, compared bool) err
 func timingsOf(runs []*check.Run, metric string) (name string) {
 	best := 0
 	for _, run := range runs {
-		for _, m := range run.Metrics {
+		for _, m := range slices.Concat(run.Metrics, run.Origin().Metrics) {
 			rank := 3
 			switch {
 			case m.Unit == "" || m.Name == metric:

@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +30,11 @@ func (d *drawing) draw() {
 	d.add(Node{Policy.ID(d.PolicyDigest), Policy, "policy " + Short(d.PolicyDigest), Attributes{"digest": d.PolicyDigest}, model.Attested})
 	for i := range d.Runs {
 		run := &d.Runs[i]
-		if d.runs[run.ID] = run; d.isRoot(run.ID) {
+		d.runs[run.ID] = run
+	}
+	d.addDerivedRoots()
+	for i := range d.Runs {
+		if run := &d.Runs[i]; d.isRoot(run.ID) {
 			d.Graph.Roots = append(d.Graph.Roots, d.drawRun(run))
 		}
 	}
@@ -50,6 +55,24 @@ func (d *drawing) draw() {
 			d.Notes = append(d.Notes, "Not established"+strings.Replace(d.suffix, "@", " in ", 1)+": "+caveat.String())
 		}
 	}
+}
+
+// addDerivedRoots draws what was derived from a root too, since the decisions on that rest on the root.
+func (d *drawing) addDerivedRoots() {
+	if d.Roots == nil {
+		return
+	}
+	derived := map[string][]string{}
+	for i := range d.Runs {
+		for _, id := range d.Runs[i].InputIDs() {
+			derived[id] = append(derived[id], d.Runs[i].ID)
+		}
+	}
+	roots := reach(derived, slices.DeleteFunc(slices.Collect(maps.Keys(d.Roots)), func(id string) bool { return !d.Roots[id] }))
+	for id, isRoot := range d.Roots {
+		roots[id] = roots[id] || isRoot
+	}
+	d.Roots = roots
 }
 
 func (d *drawing) drawRun(run *RecordedRun) string {
@@ -75,6 +98,11 @@ func (d *drawing) drawRun(run *RecordedRun) string {
 	}, basis})
 	d.linkVersion(id, Evaluates, SystemVersion, run.System, run.Basis)
 	d.linkVersion(id, OnSuite, SuiteVersion, run.Suite, run.Basis)
+	for _, name := range run.InputIDs() {
+		if input := d.runs[name]; input != nil {
+			d.link(id, ComputedFrom, d.drawRun(input))
+		}
+	}
 	for _, evaluator := range run.Evaluators {
 		d.drawVersion(EvaluatorVersion, evaluator, run.Basis)
 	}

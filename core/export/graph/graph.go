@@ -98,7 +98,7 @@ type EdgeType string
 const (
 	Evaluates    EdgeType = "evaluates"     // run to system version
 	OnSuite      EdgeType = "on_suite"      // run to suite version
-	ComputedFrom EdgeType = "computed_from" // estimate to run
+	ComputedFrom EdgeType = "computed_from" // estimate or derived run to run
 	JudgedBy     EdgeType = "judged_by"     // estimate to evaluator version
 	Reads        EdgeType = "reads"         // decision to estimate
 	UnderPolicy  EdgeType = "under_policy"  // decision to policy

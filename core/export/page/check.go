@@ -80,7 +80,9 @@ func possible(pins model.Pins, b *bundle.Bundle) bool {
 		checkers = append(checkers, block.Address())
 	}
 	for _, block := range b.Policy.Importers {
-		importers = append(importers, block.Address())
+		if importers = append(importers, block.Address()); block.IsDerived() {
+			checkers = append(checkers, "importer."+block.Address())
+		}
 	}
 	within := func(some, all []string) bool {
 		return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })

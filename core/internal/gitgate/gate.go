@@ -61,12 +61,16 @@ func (g *Gate) Gather() ([]*importing.Part, error) {
 // untrusted evidence, and a program's output has none.
 func (g *Gate) Pins() model.Pins {
 	pins := model.Pins{Pipeline: true, Sources: g.options.Evidence == ""}
+	imported := 0
 	for _, block := range g.plan.Policy.Importers {
-		if pins.Sources && g.plan.Block(host.Importer, block.Address()).Spec.RunsCode {
+		if block.IsDerived() {
+			continue
+		}
+		if imported++; pins.Sources && g.plan.Block(host.Importer, block.Address()).Spec.RunsCode {
 			pins.Unsourced = append(pins.Unsourced, block.Address())
 		}
 	}
-	if len(pins.Unsourced) > 0 && len(pins.Unsourced) == len(g.plan.Policy.Importers) {
+	if len(pins.Unsourced) > 0 && len(pins.Unsourced) == imported {
 		pins.Sources, pins.Unsourced = false, nil
 	}
 	return pins

@@ -20,7 +20,7 @@ func (g *Gate) uncommitted(parts []*importing.Part) (names []string) {
 	var shown func(path string) bool
 	for _, part := range parts {
 		block := g.plan.Block(host.Importer, part.Block.Address())
-		if part.Failure != nil || block.Spec.RunsCode || g.isBaseline(part.Block.Address()) {
+		if part.Failure != nil || part.Block.IsDerived() || block.Spec.RunsCode || g.isBaseline(part.Block.Address()) {
 			continue
 		}
 		if shown == nil {
@@ -37,9 +37,11 @@ func (g *Gate) uncommitted(parts []*importing.Part) (names []string) {
 
 // isBaseline reports whether the rules only measure other evidence against an importer's, and decide nothing on it.
 func (g *Gate) isBaseline(address string) bool {
-	checkers := g.plan.Policy.Checkers
-	return slices.ContainsFunc(checkers, func(c model.CheckerBlock) bool { return slices.Contains(c.Also, address) }) &&
-		!slices.ContainsFunc(checkers, func(c model.CheckerBlock) bool { return slices.Contains(c.Input, address) })
+	var candidates, baselines []string
+	for _, block := range g.plan.Policy.Checkers {
+		candidates, baselines = append(candidates, block.Input...), append(baselines, block.Also...)
+	}
+	return slices.Contains(g.plan.Policy.WithInputs(baselines...), address) && !slices.Contains(g.plan.Policy.WithInputs(candidates...), address)
 }
 
 // filesRead returns the runs' sources. An importer passes over some files of a folder, and may read one beside a match.

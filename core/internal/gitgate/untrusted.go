@@ -65,6 +65,10 @@ func (g *Gate) takeEvidence() ([]*importing.Part, error) {
 	}
 	var parts []*importing.Part
 	for _, block := range g.plan.Policy.Importers {
+		if block.IsDerived() { // by this pipeline's settings, whatever the file has
+			parts = append(parts, &importing.Part{Block: block})
+			continue
+		}
 		own := *file.Evidence // the parts share one open file
 		own.Runs = importing.RunsOf(file.Evidence, block)
 		parts = append(parts, &importing.Part{Block: block, Evidence: &own, Failure: checkRuns(block, file, own.Runs)})
@@ -166,8 +170,8 @@ func checkRuns(block model.ImporterBlock, file *bundle.Untrusted, runs []*bundle
 		if run.ExpectedCases = block.ExpectCases; run.Basis != model.Computed {
 			run.Basis = model.Imported
 		}
-		run.Incomplete = slices.DeleteFunc(run.Incomplete, func(why model.Note) bool { return why.Code == importing.WrongCount.Code })
-		if err := importing.CheckCaseCount(run); err != nil {
+		run.Incomplete = slices.DeleteFunc(run.Incomplete, func(why model.Note) bool { return why.Code == model.WrongCount.Code })
+		if err := run.CheckCaseCount(); err != nil {
 			return err
 		}
 		if err := checkRedaction(run, settings.Redact); err != nil {

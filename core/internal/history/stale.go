@@ -196,6 +196,8 @@ func (p *currentProject) filesOf(importer string) *importerFiles {
 func (p *currentProject) sources(record *graph.Record, run *graph.RecordedRun) (reasons []string) {
 	files := p.filesOf(run.Importer)
 	switch {
+	case run.Derived != nil:
+		return nil // its input says so
 	case files.block == nil || files.block.Spec == nil || files.block.Spec.RunsCode:
 		return nil // the policy's changes or the notes say so
 	case files.err != nil:

@@ -173,12 +173,30 @@ type Purpose struct {
 	// Round and Reports are for the command importer, as in sdk.Import.
 	Round   int
 	Reports string
+	// Inputs holds the runs that a derived block reads.
+	Inputs *bundle.Evidence
+}
+
+// TakesInput reports whether an importer can refer to other importers.
+func TakesInput(spec *Spec) bool { return hasRole(spec, wire.Setting_ROLE_IMPORTERS) }
+
+// ReadsFiles reports whether an importer has a setting that it takes for paths.
+func ReadsFiles(spec *Spec) bool { return hasRole(spec, wire.Setting_ROLE_SOURCES) }
+
+func hasRole(spec *Spec, role wire.Setting_Role) bool {
+	return slices.ContainsFunc(spec.Settings, func(s *Setting) bool { return s.Role == role })
 }
 
 // Import has an importer write its runs to the file at out. For a preview it may say how it read each field.
 func (p *Plugin) Import(ctx context.Context, name string, settings []byte, purpose Purpose, out string, progress func(int64)) ([]model.Field, error) {
 	request := &wire.ImportRequest{Name: name, SettingsJson: settings, OutPath: out, Preview: purpose.Preview}
 	request.Round, request.ReportsPath = int32(purpose.Round), purpose.Reports
+	if inputs := purpose.Inputs; inputs != nil {
+		if err := p.CheckFormat(inputs.Format()); err != nil {
+			return nil, err
+		}
+		request.EvidencePath, request.ManifestDigest = inputs.Path(), inputs.Digest()
+	}
 	for _, m := range purpose.Named {
 		request.Metrics = append(request.Metrics, &wire.ImportRequest_Metric{Name: m.Name, Labels: m.Labels, Highest: m.Highest})
 	}

@@ -31,14 +31,16 @@ type Part struct {
 	files []*bundle.Evidence // that its runs are in, if there are several
 }
 
-// All runs each importer block. One that fails gives a part that says so.
+// All runs each importer block. One that fails gives a part that says so, and a derived one an empty part, for Assemble.
 func All(s *session.Session, plan *pipeline.Plan, blocks []model.ImporterBlock, purposeOf func(address string) host.Purpose, verify pipeline.BundleVerifier) ([]*Part, error) {
 	parts := make([]*Part, len(blocks))
 	var importing errgroup.Group
 	var atPath sync.Mutex // two programs may write to one path
 	importing.SetLimit(2) // each importer already uses every core
 	for i, block := range blocks {
-		parts[i] = &Part{Block: block}
+		if parts[i] = (&Part{Block: block}); block.IsDerived() {
+			continue
+		}
 		importing.Go(func() error {
 			if plan.CommandOf(plan.Block(host.Importer, block.Address())).Path != nil {
 				atPath.Lock()
@@ -148,11 +150,11 @@ func importPart(s *session.Session, plan *pipeline.Plan, p *Part, purpose host.P
 	nameRuns(b.Address(), p.Evidence.Descriptions())
 	versions.apply(p.Evidence.Descriptions())
 	for _, run := range p.Evidence.Runs {
-		run.Importer, run.ExpectedCases, run.Error = b.Address(), p.Block.ExpectCases, nil
+		run.Importer, run.ExpectedCases, run.Error, run.Derived = b.Address(), p.Block.ExpectCases, nil, nil
 		if run.Basis != model.Computed {
 			run.Basis = model.Imported // no importer's word makes a run signed
 		}
-		if err := CheckCaseCount(run); err != nil {
+		if err := run.CheckCaseCount(); err != nil {
 			return err
 		}
 		if plugin.Spec.RunsCode {
@@ -174,25 +176,6 @@ func refuseCredentials(run *bundle.Run, credentials map[string]string) error {
 		}
 	}
 	return nil
-}
-
-// WrongCount marks a run as incomplete because of expect_cases.
-var WrongCount = model.Define("run.wrong_count", "it has {found} cases, and expect_cases says {expected}", "found", "expected")
-
-// CheckCaseCount marks a run as incomplete unless it has the expected number of cases.
-func CheckCaseCount(run *bundle.Run) error {
-	if run.ExpectedCases == 0 {
-		return nil
-	}
-	run.Incomplete = slices.DeleteFunc(run.Incomplete, func(why model.Note) bool { return why.Code == model.Uncounted.Code })
-	if i := slices.IndexFunc(run.Notes, func(note model.Note) bool { return note.Code == model.OpenEnd.Code }); i >= 0 {
-		run.Incomplete, run.Notes = append(run.Incomplete, run.Notes[i]), slices.Delete(slices.Clone(run.Notes), i, i+1)
-	}
-	found, err := run.CountCases()
-	if found != run.ExpectedCases {
-		run.Incomplete = append(run.Incomplete, WrongCount.With(found, run.ExpectedCases))
-	}
-	return err
 }
 
 // nameRuns gives each run the block's address, then only as much of its
@@ -240,8 +223,8 @@ func splitsAnyID(runs []*model.Run, label func(*model.Run) string) bool {
 	})
 }
 
-// Assemble joins the parts and the policy in one file, for checkers to read.
-func Assemble(s *session.Session, plan *pipeline.Plan, parts []*Part) (*bundle.Evidence, error) {
+// join writes the policy, and the parts that have runs so far.
+func join(s *session.Session, plan *pipeline.Plan, parts []*Part) (*bundle.Evidence, error) {
 	file, err := os.Create(s.Host.TempPath(s.Host.Scratch()))
 	if err != nil {
 		return nil, err
@@ -252,6 +235,8 @@ func Assemble(s *session.Session, plan *pipeline.Plan, parts []*Part) (*bundle.E
 			broken := &model.Run{ID: address, Importer: address, Basis: model.Imported, ExpectedCases: p.Block.ExpectCases}
 			broken.Error = new(s.ErrorNote(p.Failure))
 			w.AddRun(broken, nil)
+			continue
+		} else if p.Evidence == nil {
 			continue
 		}
 		for _, run := range p.Evidence.Runs {
@@ -273,7 +258,7 @@ const CommandLine = "(the command line)"
 
 // RunsOf returns the runs that came from one importer block.
 func RunsOf(evidence *bundle.Evidence, block model.ImporterBlock) []*bundle.Run {
-	return slices.DeleteFunc(slices.Clone(evidence.Runs), func(run *bundle.Run) bool { return run.Importer != block.Address() })
+	return evidence.RunsOf(block.Address())
 }
 
 // BundleImporter reads evpipe's own bundles.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/check/derive"
 	"github.com/evpipe/evpipe/core/internal/host"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -35,7 +36,33 @@ func ForRules(policy *model.Policy) func(address string) host.Purpose {
 			}
 		}
 	}
+	steps, _ := policy.DerivingSteps()
+	for _, block := range slices.Backward(slices.Concat(steps...)) {
+		for _, address := range block.Input {
+			named[address] = append(named[address], namedBy(block, named[block.Address()])...)
+		}
+	}
 	return func(address string) host.Purpose { return host.Purpose{Named: named[address]} }
+}
+
+// namedBy returns the metrics that a derived block may read of its inputs, given those that are asked of it.
+func namedBy(block model.ImporterBlock, asked []model.NamedMetric) (named []model.NamedMetric) {
+	var s struct {
+		Metric  string
+		Metrics []string
+	}
+	_ = json.Unmarshal(block.Settings, &s) // as for a checker
+	if block.Type == model.DeriveImporter {
+		s.Metric, s.Metrics = "", append(s.Metrics, derive.MetricsRead(block.Settings)...)
+	} else {
+		named = slices.Clone(asked) // it may pass them on
+	}
+	for _, name := range append(s.Metrics, s.Metric) {
+		if name != "" {
+			named = append(named, model.NamedMetric{Name: name})
+		}
+	}
+	return named
 }
 
 // ForStored also names the metrics that a bundle has, as an older release read every column of numbers.

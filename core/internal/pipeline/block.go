@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -14,7 +15,7 @@ import (
 
 const forEach = "for_each"
 
-// A Block is one importer, checker or exporter, or one instance of a checker with for_each.
+// A Block is one importer, checker or exporter, or one instance of a block with for_each.
 type Block struct {
 	Kind string
 	// Block has the settings that belong in the policy. Plan sets them.
@@ -51,34 +52,49 @@ func (b *Block) Fault(setting, summary, detail string) hcl.Diagnostics {
 	return errorAt(subject, summary, "%s", detail)
 }
 
+// repeats reports whether the block may have for_each.
+func (b *Block) repeats() bool {
+	return b.Kind == host.Checker || b.Kind == host.Importer && b.writes(input)
+}
+
 // loadBlocks lists the blocks of a kind, and lets later expressions refer to them.
 func (p *Pipeline) loadBlocks(kind string, blocks hcl.Blocks) (diags hcl.Diagnostics) {
 	byType := map[string]map[string]cty.Value{}
-	for _, syntax := range blocks {
-		block := &Block{Kind: kind, Block: model.Block{Type: syntax.Labels[0], Name: syntax.Labels[1]}, syntax: syntax, scope: p.scope}
-		reference := cty.CapsuleVal(referenceType, block)
-		if attribute := syntax.Body.(*hclsyntax.Body).Attributes[forEach]; attribute != nil && kind == host.Checker {
+	publish := func() {
+		types := map[string]cty.Value{}
+		for name, references := range byType {
+			types[name] = cty.ObjectVal(references)
+		}
+		if kind != host.Exporter {
+			p.scope.Variables[kind] = cty.ObjectVal(types)
+		}
+	}
+	all := make([]*Block, len(blocks))
+	for i, syntax := range blocks {
+		all[i] = &Block{Kind: kind, Block: model.Block{Type: syntax.Labels[0], Name: syntax.Labels[1]}, syntax: syntax, scope: p.scope}
+		if byType[all[i].Type] == nil {
+			byType[all[i].Type] = map[string]cty.Value{}
+		}
+		if byType[all[i].Type][all[i].Name] = cty.DynamicVal; !all[i].repeats() || !all[i].writes(forEach) {
+			byType[all[i].Type][all[i].Name] = cty.CapsuleVal(referenceType, all[i])
+		}
+	}
+	for _, block := range all {
+		if block.repeats() && block.writes(forEach) {
+			if kind == host.Importer { // its for_each lists other importers
+				publish()
+			}
 			var more hcl.Diagnostics
-			reference, more = p.expand(block, attribute.Expr)
+			byType[block.Type][block.Name], more = p.expand(block, block.syntax.Body.(*hclsyntax.Body).Attributes[forEach].Expr)
 			diags = append(diags, more...)
 		} else {
 			p.Blocks = append(p.Blocks, block)
 		}
 		if len(p.Blocks) > model.MaxBlocks {
-			return errorAt(syntax.DefRange, "Too many blocks", "With this one there are more than the limit of %d, each instance counted. Split the pipeline.", model.MaxBlocks)
+			return errorAt(block.syntax.DefRange, "Too many blocks", "With this one there are more than the limit of %d, each instance counted. Split the pipeline.", model.MaxBlocks)
 		}
-		if byType[block.Type] == nil {
-			byType[block.Type] = map[string]cty.Value{}
-		}
-		byType[block.Type][block.Name] = reference
 	}
-	types := map[string]cty.Value{}
-	for name, references := range byType {
-		types[name] = cty.ObjectVal(references)
-	}
-	if kind != host.Exporter {
-		p.scope.Variables[kind] = cty.ObjectVal(types)
-	}
+	publish()
 	return diags
 }
 
@@ -88,22 +104,30 @@ func (p *Pipeline) expand(block *Block, e hcl.Expression) (cty.Value, hcl.Diagno
 	fault := func(detail string, args ...any) (cty.Value, hcl.Diagnostics) {
 		return cty.EmptyObjectVal, errorAt(e.Range(), "Invalid for_each", detail, args...)
 	}
+	if block.Kind == host.Importer && slices.ContainsFunc(e.Variables(), func(t hcl.Traversal) bool { return t.RootName() == "local" }) {
+		return fault("An importer's for_each cannot use a local, since locals can refer to importers. Write the list here.")
+	}
 	items, diags := p.evaluate(e, p.scope)
 	switch {
 	case diags.HasErrors():
 		return cty.EmptyObjectVal, diags
 	case items.ContainsMarked():
 		return fault("It holds a sensitive value, which would be written into the bundle.")
+	case block.Kind == host.Importer && !items.IsWhollyKnown():
+		return fault("It refers to an importer whose own for_each is not expanded yet. Move this block below that one.")
 	case items.IsNull() || !items.CanIterateElements():
 		return fault("It takes a map, or a list or set of strings.")
 	case items.LengthInt() == 0:
-		return fault("It is empty, so this checker would check nothing. Give it an element, or remove the block.")
+		return fault("It is empty, so this %s would check nothing. Give it an element, or remove the block.", block.Kind)
 	case items.LengthInt() > most:
 		return fault("It has more than the limit of %d elements.", most)
 	}
 	references := map[string]cty.Value{}
 	for key, value := range items.Elements() {
-		if !items.Type().IsMapType() && !items.Type().IsObjectType() {
+		isList := !items.Type().IsMapType() && !items.Type().IsObjectType()
+		if isList && block.Kind == host.Importer && value.Type() == referenceType && !value.IsNull() {
+			key = cty.StringVal(value.EncapsulatedValue().(*Block).Name)
+		} else if isList {
 			var err error
 			if key, err = convert.Convert(value, cty.String); err != nil || key.IsNull() {
 				return fault("A list must hold strings. For other values use a map, whose keys name the instances.")
@@ -112,6 +136,9 @@ func (p *Pipeline) expand(block *Block, e hcl.Expression) (cty.Value, hcl.Diagno
 		name := key.AsString()
 		if _, taken := references[name]; taken || strings.ContainsAny(name, "[]") {
 			return fault("The key %q is repeated, or has a square bracket.", name)
+		}
+		if block.Kind == host.Importer && strings.Contains(name, "/") {
+			return fault("The key %q has a slash, which the name of a run cannot.", name)
 		}
 		instance := *block
 		instance.Key, instance.scope = &name, p.scope.NewChild()

@@ -140,7 +140,7 @@ var meanings = map[string]meaning{
 
 	advisory: excuse, "over": excuse, "deterministic": excuse, "new_cases": excuse, "mixed_grading": excuse, "shuffled": excuse,
 	"unrelated": excuse, "optional_fields": excuse, "not_in_verdict": excuse, "known": excuse, "sparse": excuse, "ignore": excuse,
-	"untraced_tools": excuse, "checker.event_types": excuse, "checker.where": excuse, "approval.by": excuse,
+	"untraced_tools": excuse, "checker.event_types": excuse, "where": excuse, "approval.by": excuse,
 
 	"waiver.of": excuse, "waiver.only": allowance, "waiver.max_breaches": allowance,
 	"waiver.expires": {sense: excuses, noun: "expiry", up: "put back", down: "brought forward"},
@@ -156,6 +156,8 @@ func (b writtenBlock) meaningOf(name string) meaning {
 		return meaning{}
 	case first == "accept" || first == "allow" || first == "ignore":
 		return excuse
+	case b.kind == host.Importer && name == "event_types" && b.settings[input].text != "":
+		return excuse // as on a contract
 	case strings.HasSuffix(name, "_at_least"):
 		return meaning{sense: demands, limit: true}
 	}

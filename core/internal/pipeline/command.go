@@ -49,7 +49,7 @@ func (plan *Plan) checkRounds() (diags hcl.Diagnostics) {
 		if block.Type == "judge" {
 			remedy = "Give this rule an importer without max_rounds."
 		}
-		for _, address := range slices.Concat(block.Input, block.Also) {
+		for _, address := range plan.Policy.WithInputs(slices.Concat(block.Input, block.Also)...) {
 			if plan.CommandOf(plan.Block(host.Importer, address)).MaxRounds > 1 {
 				detail := fmt.Sprintf("importer.%s has max_rounds, so its scores decide how often it runs, which this rule does not allow for. %s", address, remedy)
 				diags = append(diags, plan.Block(host.Checker, block.Address()).Fault("", "Rule cannot stop early", detail)...)

@@ -57,7 +57,7 @@ func (p *Pipeline) Plan(policyOnly bool) (*Plan, error) {
 	slices.SortFunc(plan.Policy.Importers, func(a, b model.ImporterBlock) int { return cmp.Compare(a.Address(), b.Address()) })
 	slices.SortFunc(plan.Policy.Checkers, func(a, b model.CheckerBlock) int { return cmp.Compare(a.Address(), b.Address()) })
 	if !diags.HasErrors() {
-		diags = slices.Concat(plan.checkExports(), plan.checkJudges(), plan.checkRounds())
+		diags = slices.Concat(plan.checkExports(), plan.checkJudges(), plan.checkInputs(), plan.checkRounds())
 	}
 	if diags.HasErrors() {
 		return nil, p.Error(diags)
@@ -96,7 +96,7 @@ func (plan *Plan) add(b *Block) hcl.Diagnostics {
 	}
 	commonValues, diags := plan.decodeAll(b, b.commonSettings(), attributes)
 	own := slices.DeleteFunc(slices.Clone(b.Spec.Settings), func(s *host.Setting) bool {
-		return plan.policyOnly && b.Kind == host.Importer && !inPolicy(b.Kind, s)
+		return plan.policyOnly && b.Kind == host.Importer && !b.TakesInput() && !inPolicy(b.Kind, s)
 	})
 	values, more := plan.decodeAll(b, own, attributes)
 	if diags = append(diags, more...); diags.HasErrors() {
@@ -143,7 +143,7 @@ func (plan *Plan) add(b *Block) hcl.Diagnostics {
 
 	switch b.Kind {
 	case host.Importer:
-		return plan.addImporter(b, c.ExpectCases, attributes)
+		return plan.addImporter(b, c.ExpectCases, attributes, checker)
 	case host.Checker:
 		return plan.addChecker(b, checker, slices.Concat(b.code, c.Code))
 	}
@@ -186,13 +186,16 @@ func (plan *Plan) resolve(b *Block, s *host.Setting, checker *model.CheckerBlock
 	return nil
 }
 
-func (plan *Plan) addImporter(b *Block, expectCases *float64, attributes hcl.Attributes) hcl.Diagnostics {
+func (plan *Plan) addImporter(b *Block, expectCases *float64, attributes hcl.Attributes, reads model.CheckerBlock) hcl.Diagnostics {
 	ties, diags := plan.ties(b, attributes)
 	block := model.ImporterBlock{Block: b.Block, Ties: ties}
 	if expectCases != nil {
 		if block.ExpectCases = int(*expectCases); block.ExpectCases < 1 || float64(block.ExpectCases) != *expectCases {
 			return b.Fault("expect_cases", "Invalid setting", `"expect_cases" must be a whole number, 1 or more.`)
 		}
+	}
+	if len(reads.Also) > 0 {
+		diags = append(diags, plan.addInputs(b, &block, reads)...)
 	}
 	plan.Policy.Importers = append(plan.Policy.Importers, block)
 	return diags

@@ -107,7 +107,7 @@ func (b *Block) attributes(settings []*host.Setting) (hcl.Attributes, hcl.Diagno
 	for _, s := range settings {
 		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: s.Name, Required: s.Required})
 	}
-	if b.Kind == host.Checker {
+	if b.repeats() {
 		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: forEach})
 	}
 	for _, s := range tieSettings {

@@ -20,6 +20,8 @@ import (
 type rule struct {
 	model.CheckerBlock
 	decisions []model.Decision
+	// attempts has, for each imported run that the rule reads by way of a derived one, that one's attempts at each case.
+	attempts map[string]int
 }
 
 type ruleSettings struct {
@@ -41,7 +43,7 @@ func (l *loop) decide(justRun []string) (rules []rule, err error) {
 	var pooling, others []model.CheckerBlock
 	for _, block := range l.plan.Policy.Checkers {
 		block.Judges = nil
-		switch reads := importersOf(block); {
+		switch reads := l.plan.Policy.WithInputs(importersOf(block)...); {
 		case pipeline.OverReruns(block) && slices.ContainsFunc(reads, func(address string) bool { return l.repeated[address] != nil }):
 			pooling = append(pooling, block)
 		case !block.Advisory && slices.ContainsFunc(reads, func(address string) bool { return slices.Contains(justRun, address) }):
@@ -63,9 +65,13 @@ func (l *loop) judge(blocks []model.CheckerBlock, onlyLatest bool) (rules []rule
 	policy := model.Policy{Importers: l.plan.Policy.Importers, Checkers: blocks}
 	policy.Waivers = l.plan.Policy.Waivers // a waived fail must not end the rounds of other rules
 	var parts []*importing.Part
+	var read []string
+	for _, block := range blocks {
+		read = append(read, policy.WithInputs(importersOf(block)...)...)
+	}
 	for _, importer := range policy.Importers {
 		address := importer.Address()
-		if !slices.ContainsFunc(blocks, func(block model.CheckerBlock) bool { return slices.Contains(importersOf(block), address) }) {
+		if !slices.Contains(read, address) {
 			continue
 		}
 		part := *l.parts[address]
@@ -87,9 +93,34 @@ func (l *loop) judge(blocks []model.CheckerBlock, onlyLatest bool) (rules []rule
 	judgment := model.JudgeIn(model.JudgeInputs{Date: model.Day(time.Now())}, &policy, evidence.Descriptions(), checked)
 	byBlock := model.ByBlock(judgment.Decisions)
 	for _, block := range blocks {
-		rules = append(rules, rule{block, byBlock[block.Address()]})
+		rules = append(rules, rule{block, byBlock[block.Address()], map[string]int{}}.onImported(&policy, evidence))
 	}
 	return rules, nil
+}
+
+// onImported restates a rule on derived runs as one on the runs that they come from, since only those have rounds.
+func (r rule) onImported(policy *model.Policy, evidence *bundle.Evidence) rule {
+	imported := func(addresses []string) []string {
+		return slices.DeleteFunc(policy.WithInputs(addresses...), func(address string) bool { return policy.Importer(address).IsDerived() })
+	}
+	origins := map[string][]string{}
+	for _, run := range evidence.RunsOf(importersOf(r.CheckerBlock)...) {
+		m, scored := run.Metric(r.settings().Metric)
+		if run.Derived == nil || !scored {
+			continue
+		}
+		cases, _ := run.CountCases() // the audit says why one cannot be read
+		for inputs := run.Inputs(); len(inputs) > 0; inputs = append(inputs[1:], inputs[0].Inputs()...) {
+			origins[run.ID], r.attempts[inputs[0].ID] = append(origins[run.ID], inputs[0].ID), max(m.Scores/max(cases, 1), 1)
+		}
+	}
+	r.Input, r.Also, r.decisions = imported(r.Input), imported(r.Also), slices.Clone(r.decisions)
+	for i, d := range r.decisions {
+		for _, id := range d.Reads() {
+			r.decisions[i].Also = slices.Concat(r.decisions[i].Also, origins[id])
+		}
+	}
+	return r
 }
 
 // next returns the importers that must run again.
@@ -167,9 +198,9 @@ func (l *loop) helpersOf(rule rule, d model.Decision) (helpers []*repeated, why 
 // onlyRepeats reports whether most of a program's attempts, and those of three rounds or more, are plainly copies.
 // Scores that are all alike and not timed are no such sign: a steady system gives them until its first slip.
 func (l *loop) onlyRepeats(r *repeated, rule rule, d model.Decision, copies int) bool {
-	attempts, metric, telling := 0, rule.settings().Metric, false
+	attempts, telling := 0, false
 	for _, run := range l.runsOf(r.Block.Address()) {
-		attempts += l.attemptsIn(run, metric, d)
+		attempts += l.attemptsIn(run, rule, d)
 		_, timed := run.Metric(model.Latency.Name)
 		telling = telling || timed || scorerule.IsCached(run)
 	}
@@ -177,11 +208,14 @@ func (l *loop) onlyRepeats(r *repeated, rule rule, d model.Decision, copies int)
 }
 
 // attemptsIn counts the attempts at each case that a run gives to a decision.
-func (l *loop) attemptsIn(run *bundle.Run, metric string, d model.Decision) int {
-	if m, ok := run.Metric(metric); ok && slices.Contains(d.Reads(), run.ID) {
+func (l *loop) attemptsIn(run *bundle.Run, rule rule, d model.Decision) int {
+	if !slices.Contains(d.Reads(), run.ID) {
+		return 0
+	}
+	if m, ok := run.Metric(rule.settings().Metric); ok && rule.attempts[run.ID] == 0 {
 		return max(m.Scores/max(l.casesIn(run), 1), 1)
 	}
-	return 0
+	return rule.attempts[run.ID]
 }
 
 // sideAhead returns the side that has attempts to spare: 0 for the candidate, 1 for the baseline, or -1.
@@ -195,7 +229,7 @@ func (l *loop) sideAhead(rule rule, d model.Decision) int {
 	for side, addresses := range [][]string{rule.Input, rule.Also} {
 		attempts := map[subject]int{}
 		for _, run := range l.runsOf(addresses...) {
-			if count := l.attemptsIn(run, settings.Metric, d); count > 0 {
+			if count := l.attemptsIn(run, rule, d); count > 0 {
 				attempts[subjectOf(run)] += count
 				rounds[side] = max(rounds[side], attempts[subjectOf(run)]/max(settings.Ratio[side], 1)/max(settings.K, 1))
 			}

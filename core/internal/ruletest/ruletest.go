@@ -2,6 +2,7 @@
 package ruletest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -16,6 +17,7 @@ import (
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/engine/api"
 	"github.com/evpipe/evpipe/core/internal/host"
+	"github.com/evpipe/evpipe/core/internal/importing"
 	"github.com/evpipe/evpipe/core/internal/pipeline"
 	"github.com/evpipe/evpipe/core/internal/session"
 	"github.com/evpipe/evpipe/core/internal/verifying"
@@ -24,7 +26,7 @@ import (
 )
 
 // Run runs a pipeline's test blocks: each has one checker decide inline
-// evidence. It runs no importer or exporter, and writes no bundle.
+// evidence. It runs no exporter, and no importer but those that derive, and writes no bundle.
 func Run(ctx context.Context, config *session.Config, source api.Source) (*api.TestReport, error) {
 	p, err := session.LoadPipeline(source)
 	if err != nil {
@@ -39,7 +41,7 @@ func Run(ctx context.Context, config *session.Config, source api.Source) (*api.T
 		return nil, err
 	}
 	defer s.Close()
-	plan, err := s.Plan(p, session.Scope{Wants: func(b *pipeline.Block) bool { return b.Kind == host.Checker }, PolicyOnly: true})
+	plan, err := s.Plan(p, session.Scope{Wants: func(b *pipeline.Block) bool { return b.Kind == host.Checker || b.TakesInput() }, PolicyOnly: true})
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +88,8 @@ func decideTest(s *session.Session, plan *pipeline.Plan, block model.CheckerBloc
 		return nil, err
 	}
 	w := bundle.NewWriter(file)
-	err = writeTestRuns(w, block, test)
+	fed, derived := feed(&plan.Policy, block, test)
+	err = writeTestRuns(w, fed, test)
 	w.AddPolicy(&plan.Policy, plan.DataFiles)
 	if err := errors.Join(err, w.Close(), file.Close()); err != nil {
 		return nil, err
@@ -99,10 +102,50 @@ func decideTest(s *session.Session, plan *pipeline.Plan, block model.CheckerBloc
 	if _, err := s.Audit(evidence); err != nil {
 		return nil, err
 	}
+	if len(derived) > 0 {
+		if evidence, err = importing.Assemble(s, plan, append(derived, &importing.Part{Evidence: evidence})); err != nil {
+			return nil, err
+		}
+		defer evidence.Close()
+	}
 	block.Judges = nil
 	alone := &model.Policy{Checkers: []model.CheckerBlock{block}}
 	checked, err := verifying.Check(s, evidence, alone.Checkers, plan)
-	return model.Judge(alone, evidence.Descriptions(), checked).Decisions, err
+	decisions := model.Judge(alone, evidence.Descriptions(), checked).Decisions
+	for _, run := range evidence.Runs {
+		if run.Error != nil { // the checker only says that its input broke
+			decisions = append(decisions, model.Errored(*run.Error))
+		}
+	}
+	return decisions, err
+}
+
+// feed says where a test's evidence goes. Events, and scores in another metric than the checker's, go to the start
+// of a chain of derived importers, so that the test covers the deriving too. It returns the block as if it read
+// that start, and the parts to derive.
+func feed(policy *model.Policy, block model.CheckerBlock, test pipeline.Test) (_ model.CheckerBlock, derived []*importing.Part) {
+	own := canon.Member(block.Settings, "metric")
+	isOther := func(score pipeline.TestScore) bool {
+		return score.Metric != "" && !bytes.Equal(canon.AppendString(nil, score.Metric), own)
+	}
+	start := func(addresses []string) []string {
+		var imported []string
+		for _, address := range policy.WithInputs(addresses[0]) {
+			if importer := policy.Importer(address); importer == nil || !importer.IsDerived() {
+				imported = append(imported, address)
+			} else if !slices.ContainsFunc(derived, func(p *importing.Part) bool { return p.Block.Address() == address }) {
+				derived = append(derived, &importing.Part{Block: *importer})
+			}
+		}
+		return imported
+	}
+	if len(test.Events)+len(test.Decisions) > 0 || slices.ContainsFunc(test.Scores, isOther) {
+		block.Input = start(block.Input)
+	}
+	if len(block.Also) > 0 && slices.ContainsFunc(test.Baseline, isOther) {
+		block.Also = start(block.Also)
+	}
+	return block, derived
 }
 
 // writeTestRuns writes the test's evidence as if the block's importers had. What

@@ -62,7 +62,7 @@ func (s *Session) Plan(p *pipeline.Pipeline, scope Scope) (*pipeline.Plan, error
 		return nil, err
 	}
 	for _, b := range blocks {
-		if scope.PolicyOnly && b.Kind == host.Importer {
+		if scope.PolicyOnly && b.Kind == host.Importer && !b.TakesInput() {
 			continue
 		}
 		diags = append(diags, s.checkReader(plan, b)...)
@@ -84,7 +84,7 @@ func (s *Session) checkReader(plan *pipeline.Plan, b *pipeline.Block) hcl.Diagno
 	if unknown, ok := errors.AsType[*UnknownPluginError](err); ok {
 		return b.Fault("format", "Invalid setting", unknown.Error())
 	}
-	if err == nil && (plugin.Spec.RunsCode || slices.ContainsFunc(plugin.Spec.Settings, (*host.Setting).GetVerified)) {
+	if err == nil && (plugin.Spec.RunsCode || format == model.DeriveImporter || slices.ContainsFunc(plugin.Spec.Settings, (*host.Setting).GetVerified)) {
 		return b.Fault("format", "Invalid setting", fmt.Sprintf("The %s importer reads no tool's results. Name the one for the tool that the program runs.", format))
 	}
 	return nil
@@ -95,7 +95,7 @@ func (s *Session) CheckFormats(plan *pipeline.Plan, withExporters bool) error {
 	var diags hcl.Diagnostics
 	version, told := model.FormatOf(&plan.Policy), map[string]bool{}
 	for _, b := range plan.Blocks {
-		if told[b.Type] || b.Kind == host.Importer || b.Kind == host.Exporter && !withExporters {
+		if told[b.Type] || b.Kind == host.Importer && !b.TakesInput() || b.Kind == host.Exporter && !withExporters {
 			continue
 		}
 		plugin, err := s.Plugin(b.Kind, b.Type)
@@ -104,7 +104,7 @@ func (s *Session) CheckFormats(plan *pipeline.Plan, withExporters bool) error {
 		}
 		if err := plugin.CheckFormat(version); err != nil {
 			told[b.Type] = true
-			diags = append(diags, b.Fault("", "Plugin is too old", "The "+err.Error()+". An advisory rule or a waiver with a bound needs format 2.")...)
+			diags = append(diags, b.Fault("", "Plugin is too old", "The "+err.Error()+". An advisory rule, a waiver with a bound or an importer with an input needs format 2.")...)
 		}
 	}
 	return plan.Error(diags)

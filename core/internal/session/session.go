@@ -159,7 +159,8 @@ func (s *Session) start(kind, name string) (*Plugin, error) {
 	var names []string
 	for _, spec := range p.Specs() {
 		if spec.Kind == kind && spec.Name == name {
-			if p.Spec = spec; kind == host.Checker && (p.Outside || slices.Contains(program.Outside, name)) {
+			if p.Spec = spec; kind == host.Checker && (p.Outside || slices.Contains(program.Outside, name)) ||
+				kind == host.Importer && p.Outside && host.TakesInput(spec) {
 				p.setGuarded()
 			}
 			return p, nil

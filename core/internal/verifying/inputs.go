@@ -38,7 +38,7 @@ func verifyInput(s *session.Session, f pipeline.File, keyFile string) (digest st
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", f.Name, err)
 	case b == nil && result.Verification == outcome.Incomplete:
-		return "", &outcome.UnsoundError{Bundle: f.Name, Problem: `it has decisions that cannot be replayed here (` + "`evpipe verify`" + ` names them); set "key" to take its signer's word for those`}
+		return "", &outcome.UnsoundError{Bundle: f.Name, Problem: `it has decisions or derived runs that cannot be replayed here (` + "`evpipe verify`" + ` names them); set "key" to take its signer's word for those`}
 	case b == nil:
 		names := strings.NewReplacer(f.Path, f.Name)
 		if keyFile != "" {

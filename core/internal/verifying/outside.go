@@ -1,15 +1,9 @@
 package verifying
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
-	"github.com/evpipe/evpipe/core/ingest/events"
 	"github.com/evpipe/evpipe/core/internal/goreads"
 	"github.com/evpipe/evpipe/core/internal/session"
 	"github.com/evpipe/evpipe/core/model"
@@ -76,15 +70,11 @@ func (g *guard) overrule(decisions []model.Decision) error {
 
 // lacks returns why a run cannot support a pass that rests on its events.
 func (g *guard) lacks(d *model.Decision, run *bundle.Run) (findings []model.Finding, err error) {
-	for _, part := range run.TraceParts() {
-		traces, err := part.Traces()
-		if err != nil {
-			return nil, err
-		}
-		if i := slices.IndexFunc(traces, func(t model.Trace) bool { return !t.Whole() }); i >= 0 {
-			findings = append(findings, model.Finding{Note: lacksEvents.With(), Trace: traces[i].ID})
-			break
-		}
+	partial, err := run.FirstPartialTrace()
+	if err != nil {
+		return nil, err
+	} else if partial != "" {
+		findings = append(findings, model.Finding{Note: lacksEvents.With(), Trace: partial})
 	}
 	for _, note := range run.Notes {
 		if note.LimitsRules() {
@@ -102,7 +92,7 @@ func (g *guard) lacks(d *model.Decision, run *bundle.Run) (findings []model.Find
 	}
 	for _, path := range paths {
 		for _, withheld := range run.Withheld {
-			hidden, err := hides(run, withheld, path)
+			hidden, err := session.Hides(run, withheld, path)
 			if err != nil {
 				return nil, err
 			} else if hidden {
@@ -116,8 +106,7 @@ func (g *guard) lacks(d *model.Decision, run *bundle.Run) (findings []model.Find
 // reads returns the payload fields that a block reads, if it says so or its pinned Go source shows them.
 func (g *guard) reads(address string) (paths []string, known bool) {
 	block := g.blocks[slices.IndexFunc(g.blocks, func(b model.CheckerBlock) bool { return b.Address() == address })]
-	var settings map[string]json.RawMessage
-	if json.Unmarshal(block.Settings, &settings) == nil && json.Unmarshal(settings[session.ReadsPayload.Name], &paths) == nil && paths != nil {
+	if paths = session.PayloadRead(block.Settings); paths != nil {
 		return paths, true
 	}
 	if g.Project == nil {
@@ -130,43 +119,10 @@ func (g *guard) reads(address string) (paths []string, known bool) {
 	return goreads.Fields(g.Project.Dir, files)
 }
 
-// hides reports whether a withheld path takes anything from the field at a path. A Go struct
-// takes a key in any letter case, so that does not count.
-func hides(run *bundle.Run, withheld, path string) (bool, error) {
-	within := func(inner, outer string) bool {
-		return strings.HasPrefix(strings.ToLower(inner)+".", strings.ToLower(outer)+".")
-	}
-	if within(withheld, path) || !within(path, withheld) {
-		return within(withheld, path), nil
-	}
-	// Of a withheld object, a value may be kept. It must be there, and no event of its type may lack the object.
-	holds, lacks := map[string]bool{}, map[string]bool{}
-	err := run.VisitTraces(bundle.TraceVisitor{Event: func(_ *model.Trace, _ int, event model.Event) error {
-		hasObject := false
-		events.EachField(event.Payload(), func(at, _, value []byte) bool {
-			hasObject = hasObject || string(at) == withheld
-			if bytes.EqualFold(at, []byte(path)) && value[0] != '{' && value[0] != '[' {
-				holds[string(event.Type)] = true
-			}
-			return within(path, string(at))
-		})
-		if !hasObject {
-			lacks[string(event.Type)] = true
-		}
-		return nil
-	}})
-	for eventType := range holds {
-		if lacks[eventType] {
-			return true, err
-		}
-	}
-	return len(holds) == 0, err
-}
-
 // decidesWithoutEvents reports whether a block makes the same decisions on a run when reading any
 // event is an error, as one does that reads only scores. That shows whatever the plugin was built with.
 func (g *guard) decidesWithoutEvents(d *model.Decision, all []model.Decision) bool {
-	evidence, err := g.withoutEvents()
+	evidence, err := g.WithoutEvents(g.evidence)
 	if err != nil {
 		return false
 	}
@@ -175,15 +131,4 @@ func (g *guard) decidesWithoutEvents(d *model.Decision, all []model.Decision) bo
 	again, err := g.checker.Check(g.Ctx, g.checker.Spec.Name, []model.Task{task}, evidence, func(int64) {})
 	others := func(other model.Decision) bool { return other.Block != d.Block || other.Run != d.Run }
 	return err == nil && slices.EqualFunc(slices.DeleteFunc(slices.Clone(all), others), slices.DeleteFunc(again, others), verify.SameDecision)
-}
-
-func (g *guard) withoutEvents() (*bundle.Evidence, error) {
-	file, err := os.CreateTemp(g.Host.Scratch(), "scores")
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(g.evidence.WriteWithoutEvents(file), file.Close()); err != nil {
-		return nil, err
-	}
-	return bundle.OpenEvidence(file.Name())
 }

@@ -30,6 +30,7 @@ func (v *verifier) checkSources() (unsourced []string, err error) {
 		switch b := plan.Block(host.Importer, stored.Address()); {
 		case b == nil:
 			return nil, verify.Failed("its importer %s is not in %s", stored.Address(), plan.Path)
+		case stored.IsDerived(): // it has no files, and has been derived again
 		case b.Spec == nil || b.Spec.RunsCode:
 			unsourced = append(unsourced, stored.Address())
 		default:

@@ -12,6 +12,7 @@ import (
 	"github.com/evpipe/evpipe/core/engine/api"
 	"github.com/evpipe/evpipe/core/export/graph"
 	"github.com/evpipe/evpipe/core/export/page"
+	"github.com/evpipe/evpipe/core/internal/importing"
 	"github.com/evpipe/evpipe/core/internal/pipeline"
 	"github.com/evpipe/evpipe/core/internal/session"
 	"github.com/evpipe/evpipe/core/internal/store"
@@ -98,7 +99,7 @@ func (v *verifier) optionsFor(b *bundle.Bundle) verify.Options {
 	options := verify.Options{
 		Name: v.options.Bundle, Key: v.key, KeyFile: v.options.Key, CheckPage: checkPage,
 		Checkers: &plugins{v.Session, v.plan, b.Policy.Checkers, model.ByBlock(b.Judgment.Checked())},
-		OnAudit:  v.TrackAudit,
+		Derivers: importing.Derivers{Session: v.Session, Plan: v.plan}, OnAudit: v.TrackAudit,
 	}
 	if v.plan != nil {
 		options.Policy, options.PipelineFile = &v.plan.Policy, v.plan.Path

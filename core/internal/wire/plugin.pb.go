@@ -161,7 +161,7 @@ type Component struct {
 	Doc      string                 `protobuf:"bytes,4,opt,name=doc,proto3" json:"doc,omitempty"`         // Markdown
 	Example  string                 `protobuf:"bytes,5,opt,name=example,proto3" json:"example,omitempty"` // a block of HCL
 	Settings []*Setting             `protobuf:"bytes,6,rep,name=settings,proto3" json:"settings,omitempty"`
-	// A checker raises its revision whenever it would decide old evidence otherwise.
+	// A checker, or an importer with an input, raises its revision whenever old evidence would give another result.
 	Revision int32 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Whether it runs the project's own programs.
 	RunsCode bool             `protobuf:"varint,8,opt,name=runs_code,json=runsCode,proto3" json:"runs_code,omitempty"`
@@ -732,10 +732,14 @@ type ImportRequest struct {
 	Preview bool `protobuf:"varint,5,opt,name=preview,proto3" json:"preview,omitempty"`
 	// For the built-in command importer: the round to run, from 1, and a folder for
 	// the files that other importers must read. Other plugins get neither.
-	Round         int32  `protobuf:"varint,6,opt,name=round,proto3" json:"round,omitempty"`
-	ReportsPath   string `protobuf:"bytes,7,opt,name=reports_path,json=reportsPath,proto3" json:"reports_path,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Round       int32  `protobuf:"varint,6,opt,name=round,proto3" json:"round,omitempty"`
+	ReportsPath string `protobuf:"bytes,7,opt,name=reports_path,json=reportsPath,proto3" json:"reports_path,omitempty"`
+	// For a block that refers to other importers: a file that holds their runs, and the policy with its data files.
+	// Each run that is written names those that it comes from in "derived", or else is taken to come from all.
+	EvidencePath   string `protobuf:"bytes,8,opt,name=evidence_path,json=evidencePath,proto3" json:"evidence_path,omitempty"`
+	ManifestDigest string `protobuf:"bytes,9,opt,name=manifest_digest,json=manifestDigest,proto3" json:"manifest_digest,omitempty"` // which that file must have
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ImportRequest) Reset() {
@@ -813,6 +817,20 @@ func (x *ImportRequest) GetRound() int32 {
 func (x *ImportRequest) GetReportsPath() string {
 	if x != nil {
 		return x.ReportsPath
+	}
+	return ""
+}
+
+func (x *ImportRequest) GetEvidencePath() string {
+	if x != nil {
+		return x.EvidencePath
+	}
+	return ""
+}
+
+func (x *ImportRequest) GetManifestDigest() string {
+	if x != nil {
+		return x.ManifestDigest
 	}
 	return ""
 }
@@ -1481,7 +1499,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05Match\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1a\n" +
 	"\bimporter\x18\x02 \x01(\tR\bimporter\x12\x12\n" +
-	"\x04sure\x18\x03 \x01(\bR\x04sure\"\xc8\x02\n" +
+	"\x04sure\x18\x03 \x01(\bR\x04sure\"\x96\x03\n" +
 	"\rImportRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\rsettings_json\x18\x02 \x01(\fR\fsettingsJson\x12\x19\n" +
@@ -1489,7 +1507,9 @@ const file_plugin_proto_rawDesc = "" +
 	"\ametrics\x18\x04 \x03(\v2&.evpipe.plugin.v1.ImportRequest.MetricR\ametrics\x12\x18\n" +
 	"\apreview\x18\x05 \x01(\bR\apreview\x12\x14\n" +
 	"\x05round\x18\x06 \x01(\x05R\x05round\x12!\n" +
-	"\freports_path\x18\a \x01(\tR\vreportsPath\x1aN\n" +
+	"\freports_path\x18\a \x01(\tR\vreportsPath\x12#\n" +
+	"\revidence_path\x18\b \x01(\tR\fevidencePath\x12'\n" +
+	"\x0fmanifest_digest\x18\t \x01(\tR\x0emanifestDigest\x1aN\n" +
 	"\x06Metric\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06labels\x18\x02 \x01(\bR\x06labels\x12\x18\n" +
