@@ -26,7 +26,7 @@ func (r *Rule) Decide() (model.Decision, error) {
 			*list = append(*list, f)
 		}
 	}
-	untried, err := r.Each(func(o Outcome) {
+	untried, ofRun, err := r.Each(func(o Outcome) {
 		if o.State == model.Fail {
 			add(&failures, &failed, o.Finding)
 		} else if o.State != model.Pass {
@@ -38,6 +38,9 @@ func (r *Rule) Decide() (model.Decision, error) {
 	}
 	if len(untried) > 0 {
 		doubts = append([]model.Finding{{Note: Untried(untried)}}, doubts...)
+	}
+	for _, note := range ofRun {
+		doubts = append(doubts, model.Finding{Note: note})
 	}
 	switch {
 	case failed > 0:

@@ -33,6 +33,7 @@ var (
 // Why the evidence does not settle it.
 var (
 	noTrace       = model.Define("trajectory.no_trace", "the run has no trace of {count}: {cases}; run them, or set the importer's case to where a trace names its case", "count", "cases")
+	noCalls       = model.Define("trajectory.no_calls", `no trace has a tool call, so none could fail match = "subset"; record the calls, or give each case "calls": []`)
 	unlisted      = model.Define("trajectory.unlisted_case", "expected does not have this case; add it, or set the importer's case to where a trace names its case")
 	severalCases  = model.Define("trajectory.several_cases", `the trace names both the case "{first}" and "{second}"; record each case as a trace of its own`, "first", "second")
 	unfinished    = model.Define("trajectory.unfinished", "the trace did not run to its end (status {status}), so calls may be lacking", "status")

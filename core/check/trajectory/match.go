@@ -9,6 +9,8 @@ import (
 type call struct {
 	tool     string // "" if the event names none
 	id       string
+	node     string
+	hasEnded bool
 	args     []byte // nil if they were not recorded
 	seq      []byte
 	position int // of its event

@@ -110,29 +110,36 @@ type Outcome struct {
 	State model.State
 	// Finding names the case, and gives the reason for a state other than Pass. Past the first few failures, it has
 	// no note.
-	Finding model.Finding
+	Finding  model.Finding
+	hasCalls bool
 }
 
-// Each passes on the outcome of each trace, in the run's order. It returns the cases that have no trace.
-func (r *Rule) Each(use func(Outcome)) (untried []string, err error) {
-	tried := map[string]bool{}
+// Each passes on the outcome of each trace, in the run's order. It returns the cases that have no trace, and
+// anything else that keeps the run as a whole from passing.
+func (r *Rule) Each(use func(Outcome)) (untried []string, doubts []model.Note, err error) {
+	tried, hasCalls := map[string]bool{}, false
 	err = ordered.Map(r.run.TraceParts(), r.readPart, func(outcomes []Outcome) error {
 		for _, o := range outcomes {
 			if r.cases[o.Finding.Case] != nil {
 				tried[o.Finding.Case] = true
 			}
+			hasCalls = hasCalls || o.hasCalls
 			use(o)
 		}
 		return nil
 	})
-	return slices.DeleteFunc(slices.Clone(r.names), func(name string) bool { return tried[name] }), err
+	expectsCalls := func(name string) bool { return len(r.cases[name].calls) > 0 }
+	if !hasCalls && r.match() == subset && slices.ContainsFunc(r.names, expectsCalls) {
+		doubts = append(doubts, noCalls.With())
+	}
+	return slices.DeleteFunc(slices.Clone(r.names), func(name string) bool { return tried[name] }), doubts, err
 }
 
 func (r *Rule) readPart(part bundle.TracePart) (outcomes []Outcome, err error) {
 	read := &reading{Rule: r, isCalled: map[string]bool{}, isHarmless: map[string]bool{}}
 	failures := 0
 	err = part.Visit(bundle.TraceVisitor{Begin: read.begin, Event: read.event, End: func(trace *model.Trace) error {
-		o := Outcome{Trace: trace}
+		o := Outcome{Trace: trace, hasCalls: len(read.calls) > 0}
 		name := read.caseOf(trace)
 		if o.State, o.Finding = read.judge(trace, r.cases[name], failures < mostFindings); o.State == model.Fail {
 			failures++

@@ -47,13 +47,8 @@ func (r *reading) event(_ *model.Trace, position int, event model.Event) error {
 	case model.ToolCalled:
 		r.answered = true
 		r.addCall(position, event)
-	case model.ToolResult:
-		// A tool may report several times, so only one that was never called is a sign.
-		if tool := nameOf(canon.Member(event.Payload(), "tool")); tool != "" && !slices.Contains(r.IgnoreTools, tool) {
-			if !r.isCalled[tool] && r.doubt.Code == "" {
-				r.doubt = resultOnly.With(shorten(tool))
-			}
-		}
+	case model.ToolResult, model.ToolError:
+		r.endCall(event)
 	default:
 		r.noteOtherType(event)
 	}
@@ -74,7 +69,7 @@ func (r *reading) noteOtherType(event model.Event) {
 }
 
 func (r *reading) addCall(position int, event model.Event) {
-	c := call{id: `""`, seq: bytes.Clone(event.Seq()), position: position, reply: r.replies, lastBeside: len(r.calls)}
+	c := call{id: `""`, node: string(event.NodeID()), seq: bytes.Clone(event.Seq()), position: position, reply: r.replies, lastBeside: len(r.calls)}
 	var overlaps []byte
 	hasOtherFields := false
 	for key, value := range canon.Members(event.Payload()) {
@@ -100,7 +95,6 @@ func (r *reading) addCall(position int, event model.Event) {
 		c.args = []byte("{}")
 	}
 	r.isCalled[c.tool] = true
-	const farthest = 4096
 	for id := range canon.Elements(overlaps) {
 		for i := len(r.calls) - 1; i >= max(0, len(r.calls)-farthest); i-- {
 			if earlier := &r.calls[i]; earlier.id == string(id) && earlier.lastBeside != len(r.calls) {
@@ -110,6 +104,33 @@ func (r *reading) addCall(position int, event model.Event) {
 		}
 	}
 	r.calls = append(r.calls, c)
+}
+
+// farthest is how many calls back one that is still running is looked for.
+const farthest = 1024
+
+// endCall finds the calls that ran beside the one that ends, for a source that lists no overlaps. A sub-agent's calls
+// are inside it, and not beside it.
+func (r *reading) endCall(event model.Event) {
+	payload := objectOf(event.Payload())
+	tool, id := nameOf(payload.first("tool")), cmp.Or(string(payload.first("call_id")), `""`)
+	if slices.Contains(r.IgnoreTools, tool) {
+		return
+	}
+	if tool != "" && !r.isCalled[tool] && string(event.Type) == model.ToolResult && r.doubt.Code == "" {
+		r.doubt = resultOnly.With(shorten(tool))
+	}
+	for i := len(r.calls) - 1; i >= max(0, len(r.calls)-farthest); i-- {
+		if c := &r.calls[i]; c.id == id && (tool == "" || tool == c.tool) && !c.hasEnded {
+			c.hasEnded = true
+			for later := i + 1; later < len(r.calls) && r.calls[later].reply == c.reply; later++ {
+				if r.calls[later].node == c.node {
+					c.lastBeside = max(c.lastBeside, later)
+				}
+			}
+			return
+		}
+	}
 }
 
 // argumentsIn copies a call's args. A text that holds a JSON object counts as that object.

@@ -87,6 +87,9 @@ func TestWhatTheEvidenceShowsAndLeavesOut(t *testing.T) {
 		{`["a","b"]`, "b a", inOrder, nil, "fail b does not follow"},
 		{`["a","b"]`, "a &b", "", nil, "fail in parallel"},
 		{`["a","b"]`, "a &b", inOrder, nil, "fail in parallel"},
+		{`["a","b"]`, `a b !tool_result{"call_id":"0"} !tool_result{"call_id":"1"}`, "", nil, "fail in parallel"},
+		{`["a","b"]`, `a !tool_result{"call_id":"0"} b !tool_result{"call_id":"2"}`, "", nil, "pass"},
+		{`["a"]`, "", subset, nil, "insufficient no trace has a tool call"},
 		{`[["b","a"]]`, "a &b", "", nil, "pass"},
 		{`[]`, "a", superset, nil, "fail not expected"},
 		{`[]`, "", "", nil, "pass"},
@@ -218,7 +221,7 @@ func TestAgreesWithAgentevals(t *testing.T) {
 			}
 			answers[i] = nil
 			digits := map[model.State]byte{model.Pass: '1', model.Fail: '0'}
-			if _, err := rule.Each(func(o logic.Outcome) { answers[i] = append(answers[i], digits[o.State]) }); err != nil {
+			if _, _, err := rule.Each(func(o logic.Outcome) { answers[i] = append(answers[i], digits[o.State]) }); err != nil {
 				return err
 			}
 		}
