@@ -186,6 +186,14 @@ func TestVerifier(t *testing.T) {
 		text, _ = v.exits(p, 4, "@escapes.evp")
 		p.mustSay(text, `a\x1b[2J\nHOLDS`)
 	})
+	t.Run("derived scores", func(t *testing.T) {
+		p, wants := derivedForgeries(t)
+		v.agrees(p, 0, "@good.evp")
+		v.agrees(p, 1, "@bad.evp")
+		for name := range wants {
+			v.agrees(p, 4, "@"+name+".evp")
+		}
+	})
 	t.Run("what it does not check", func(t *testing.T) {
 		p := project{t, golden}
 		page := decompressed(t, p.path("page.html.gz"))
