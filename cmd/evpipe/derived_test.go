@@ -110,7 +110,7 @@ func TestAlteredDerivedScoresDoNotVerify(t *testing.T) {
 	for name, want := range wants {
 		p.mustSay(p.exits(4, "verify @"+name+".evp"), want)
 	}
-	p.mustSay(p.exits(4, "export csv @scores.evp --out @scores.csv"), wants["scores"])
+	p.mustSay(p.exits(4, "export @scores.evp --to csv --out @scores.csv"), wants["scores"])
 	p.write("again.hcl", `importer "bundle" "stored" { path = "scores.evp" }`+strings.Replace(approvedFloor, "derive.approved", "bundle.stored", 1))
 	p.mustSay(p.exits(2, "run -f @again.hcl"), wants["scores"])
 }
