@@ -64,7 +64,7 @@ func (s *Sample) CasesNeeded(side Side, threshold, alpha, power float64) (total 
 			scaled[i].count = p.count * growth
 		}
 		// The bound reaches m just when G(m) <= alpha, so it need not be found.
-		return g.at(scaled, target+margin/math.Sqrt(growth)) <= alpha
+		return s.pValue(&g, scaled, target+margin/math.Sqrt(growth)) <= alpha
 	}
 	low, high := int(n), int(n)
 	for !enough(high) {
@@ -88,6 +88,5 @@ func (s *Sample) WorstPValue(side Side, threshold float64) (float64, error) {
 	for i := range points {
 		points[i].x = 1 - points[i].x
 	}
-	var g tail
-	return max(g.at(points, 1-target), tailFloor), nil
+	return max(s.pValue(new(tail), points, 1-target), tailFloor), nil
 }

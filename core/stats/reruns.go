@@ -157,11 +157,7 @@ func (s *Reruns) evidence(side Side) func(position float64) float64 {
 				}
 			}
 		}
-		most, sum := slices.Max(logs[:]), 0.0
-		for k, bet := range bets {
-			sum += bet.wealth * math.Exp(logs[k]-most)
-		}
-		return most + math.Log(sum)
+		return logWealth(logs)
 	}
 }
 
@@ -184,18 +180,8 @@ func (s *Reruns) Estimate(alpha float64) (Estimate, error) {
 	if err != nil {
 		return Estimate{}, err
 	}
-	reach := func(side Side) float64 {
-		evidence, shown, open := s.evidence(side), 0.0, 1.0
-		for range bisections {
-			if middle := (shown + open) / 2; evidence(middle) >= -math.Log(alpha) {
-				shown = middle
-			} else {
-				open = middle
-			}
-		}
-		return shown * (s.r.Hi - s.r.Lo)
-	}
-	return Estimate{Summary: summary, Lower: min(s.r.Lo+reach(Floor), summary.Least), Upper: max(s.r.Hi-reach(Ceiling), summary.Most)}, nil
+	shown := func(side Side) float64 { return reach(s.evidence(side), alpha) * (s.r.Hi - s.r.Lo) }
+	return Estimate{Summary: summary, Lower: min(s.r.Lo+shown(Floor), summary.Least), Upper: max(s.r.Hi-shown(Ceiling), summary.Most)}, nil
 }
 
 // noise returns the variance that [RoundsNeeded] takes, for scores on [0, 1]: the mean square of the differences,

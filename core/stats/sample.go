@@ -12,6 +12,9 @@ import (
 // memory is bounded for each distinct weight, however many cases it takes.
 // Reading a Sample does not change it; adding is not safe for concurrent use.
 type Sample struct {
+	// Sequential replaces Gaffke's bounds by wider ones that hold however often cases are added and tested.
+	Sequential bool
+
 	r        Range
 	plain    group              // the cases of weight 1
 	weighted map[float64]*group // the others, by weight
@@ -125,7 +128,7 @@ func (s *Sample) Summary() (Summary, error) {
 	return out, nil
 }
 
-// Estimate returns the mean with Gaffke's interval.
+// Estimate returns the mean with its interval.
 func (s *Sample) Estimate(alpha float64) (Estimate, error) {
 	if err := checkAlpha(alpha); err != nil {
 		return Estimate{}, err
@@ -137,8 +140,8 @@ func (s *Sample) Estimate(alpha float64) (Estimate, error) {
 	width := s.r.Hi - s.r.Lo
 	return Estimate{
 		Summary: summary,
-		Lower:   s.r.clip(s.r.Lo + width*lowerBound(s.points(Floor), alpha)),
-		Upper:   s.r.clip(s.r.Hi - width*lowerBound(s.points(Ceiling), alpha)),
+		Lower:   s.r.clip(s.r.Lo + width*s.lowerBound(s.points(Floor), alpha)),
+		Upper:   s.r.clip(s.r.Hi - width*s.lowerBound(s.points(Ceiling), alpha)),
 	}, nil
 }
 

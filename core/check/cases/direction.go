@@ -104,7 +104,8 @@ var (
 		" per second ", " speed ", " per sec ", " speed ", " per s ", " speed ", " per minute ", " speed ",
 		" tokens sec ", " speed ", " tokens s ", " speed ", " per dollar ", " speed ", " on time ", " ", " real time ", " ",
 		" exit code ", " error ", " return code ", " error ", " exitcode ", " error ", " returncode ", " error ",
-		" multi turn ", " ", " single turn ", " ", " multi step ", " ", " reciprocal rank ", " ", " ms marco ", " ")
+		" multi turn ", " ", " single turn ", " ", " multi step ", " ", " reciprocal rank ", " ", " ms marco ", " ",
+		" position bias ", " variance ") // it has a sign, and is best at 0
 )
 
 func wordsOf(name string) []string {

@@ -29,6 +29,9 @@ type Method struct {
 	// ByAttempt takes each attempt as a unit, for a claim about one case.
 	ByAttempt bool
 
+	// Sequential asks for bounds that hold however often cases are added.
+	Sequential bool
+
 	// countOnly takes every score as 0, for scores too large to subtract.
 	countOnly bool
 }
@@ -121,6 +124,9 @@ func (how *Method) value(c Case) stats.Case {
 	if how.countOnly && c.Scored() {
 		return stats.Known(0)
 	}
+	if c.m != nil && c.m.reduced != nil {
+		return c.m.reduced[c.i]
+	}
 	values := c.Values()
 	if len(values) == 1 && !model.IsMissing(values[0]) && how.Cap == nil && how.Reducer == stats.Mean() {
 		return stats.Known(values[0])
@@ -163,7 +169,11 @@ func (m *Metric) Rate(how Method, value func(Case) stats.Case) (*Sample, error) 
 // sample gathers one value in the range r from each case.
 func (m *Metric) sample(how Method, r stats.Range, value func(Case) stats.Case) (*Sample, error) {
 	if how.ByAttempt && m.Len() == 1 {
-		return m.attemptSample(r, value)
+		sample, err := m.attemptSample(r, value)
+		if err == nil {
+			sample.Units.Sequential = how.Sequential
+		}
+		return sample, err
 	}
 	from := source{count: m.Len(), absent: m.Absent, r: r, value: func(i int) stats.Case { return value(Case{m, i}) }}
 	if m.Clustered() && how.Weighting != Unclustered {

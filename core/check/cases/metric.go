@@ -10,6 +10,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/internal/intern"
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/stats"
 )
 
 // maxSlices is the most values that a tag may have for [Metric.Split].
@@ -30,6 +31,8 @@ type Metric struct {
 	starts []uint32
 	// copies keeps what Copies found.
 	copies *int
+	// reduced has what ReduceOnce found for each case.
+	reduced []stats.Case
 	// lean is what retryLean found in the metric that this one case was taken from.
 	lean float64
 
@@ -47,7 +50,7 @@ func (m *Metric) group() {
 	if !slices.IsSorted(m.numbers) {
 		m.keep(orderOf(m.numbers))
 	}
-	m.Min, m.Max, m.starts, m.copies = math.Inf(1), math.Inf(-1), nil, nil
+	m.Min, m.Max, m.starts, m.copies, m.reduced = math.Inf(1), math.Inf(-1), nil, nil, nil
 	count := 0
 	for row, value := range m.values {
 		if value < m.Min {

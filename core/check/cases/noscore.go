@@ -31,3 +31,11 @@ func IsNoScore(name string) bool {
 	}
 	return noScoreWord().MatchString(last) || slices.Contains([]string{"n", "num", "number"}, first)
 }
+
+// NamesMeasure reports whether a name says what is measured, as correct and latency do and a model's name does not.
+func NamesMeasure(name string) bool {
+	return slices.ContainsFunc(wordsOf(name), func(w string) bool {
+		return scoreWord().MatchString(w) || meritWord().MatchString(w) || faultWord().MatchString(w) || harmWord().MatchString(w) ||
+			amountWord().MatchString(w)
+	})
+}

@@ -22,6 +22,12 @@ var (
 // further rounds of it. Stored runs come first, and then the order is that of the files' names.
 func RerunsOf(run *bundle.Run, runs []*bundle.Run) []*bundle.Run {
 	same := Where(runs, func(other *bundle.Run) bool { return other.System == run.System && other.Suite == run.Suite })
+	SortRounds(same)
+	return same
+}
+
+// SortRounds puts runs in the order of [RerunsOf].
+func SortRounds(runs []*bundle.Run) {
 	key := func(run *bundle.Run) string {
 		age, path := "1", ""
 		if IsStored(run) {
@@ -32,8 +38,7 @@ func RerunsOf(run *bundle.Run, runs []*bundle.Run) []*bundle.Run {
 		}
 		return age + path + "\x00" + run.ID
 	}
-	slices.SortFunc(same, func(a, b *bundle.Run) int { return compareNames(key(a), key(b)) })
-	return same
+	slices.SortFunc(runs, func(a, b *bundle.Run) int { return compareNames(key(a), key(b)) })
 }
 
 // IsStored reports whether a run was taken from another bundle, or is derived from one that was.

@@ -34,7 +34,7 @@ func (m *Metric) Quantile(how Method, q, alpha float64) (e stats.Estimate, err e
 	if err := how.check(m); err != nil {
 		return e, err
 	}
-	if m.starts != nil || how.weighsCases() || m.Clustered() && how.Weighting != Unclustered {
+	if m.starts != nil || how.Sequential || how.weighsCases() || m.Clustered() && how.Weighting != Unclustered {
 		e, err = m.quantileByShares(how, q, alpha)
 	} else {
 		e, err = m.quantileByRanks(how, q, max(alpha, stats.MinAlpha))

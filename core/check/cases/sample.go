@@ -89,6 +89,7 @@ func (from source) gather(how Method) (*Sample, error) {
 	if err != nil {
 		return nil, err
 	}
+	units.Sequential = how.Sequential
 	s := &Sample{Units: units}
 	if from.clusters == nil && how.weighsCases() {
 		from.clusters = make([]uint32, from.count)

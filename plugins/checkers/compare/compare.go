@@ -51,6 +51,7 @@ type settings struct {
 	scorerule.Scale
 	scorerule.Sampling
 	scorerule.Reruns
+	scorerule.Growth
 }
 
 var (
@@ -61,7 +62,7 @@ var (
 
 // Validate refuses what is a mistake whatever the scores are.
 func (s settings) Validate() error {
-	return cmp.Or(s.validateMargin(), s.Scale.Validate(), s.Sampling.Validate(), s.validateReruns())
+	return cmp.Or(s.validateMargin(), s.Scale.Validate(), s.Sampling.Validate(), s.validateReruns(), s.Growth.Validate(s.Sampling, s.Reruns))
 }
 
 func (s settings) margin() (name string, margin float64) {

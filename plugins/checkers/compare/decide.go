@@ -85,7 +85,7 @@ func (c *comparison) decideOnce(candidate, baseline *cases.Metric) check.Decisio
 	if d.State != check.Pass {
 		d.Findings = slices.Concat(d.Findings, scorerule.Gaps(candidate), scorerule.Listed(baseline.Gaps(scorerule.Cited), baselineGaps, baselineGap))
 	}
-	d.Limits = append(c.limits(pairs, how), grading...)
+	d.Limits = slices.Concat(c.limits(pairs, how), grading, c.LimitsOfGrowth())
 	return d
 }
 

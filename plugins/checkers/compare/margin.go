@@ -19,6 +19,8 @@ func (s settings) validateMargin() error {
 	switch name, margin := s.margin(); {
 	case name == "" && s.MaxBroken == nil:
 		return check.BadSetting("no_worse_by", "or no_worse_by_percent, max_broken or better_by must be set")
+	case name == "" && s.Sequential:
+		return check.BadSetting("sequential", "has no effect on max_broken alone, which counts cases: set a margin too, or remove it")
 	case s.NoWorseBy != nil && s.BetterBy != nil:
 		return check.BadSetting("better_by", "cannot be set together with no_worse_by")
 	case s.Percent != nil && name != "no_worse_by_percent":
@@ -38,7 +40,9 @@ func (s settings) validateMargin() error {
 func (s settings) hasMargin() bool { name, _ := s.margin(); return name != "" }
 
 func (c *comparison) method() cases.Method {
-	return c.MethodFor(c.metric, c.Sampling, c.Quantile)
+	how := c.MethodFor(c.metric, c.Sampling, c.Quantile)
+	how.Sequential = c.Sequential
+	return how
 }
 
 // scale returns the pairs and the method on which a margin in percent is a bound of 0, and what to call their

@@ -20,6 +20,7 @@ type settings struct {
 	scorerule.Scale
 	scorerule.Sampling
 	scorerule.Reruns
+	scorerule.Growth
 }
 
 var (
@@ -30,7 +31,8 @@ var (
 
 // Validate refuses what is a mistake whatever the scores are.
 func (s settings) Validate() error {
-	if err := cmp.Or(s.Scale.Validate(), s.Sampling.Validate(), s.Reruns.Validate(s.Sampling), s.ValidateQuantile(s.Quantile, s.Reruns)); err != nil {
+	if err := cmp.Or(s.Scale.Validate(), s.Sampling.Validate(), s.Reruns.Validate(s.Sampling), s.Growth.Validate(s.Sampling, s.Reruns),
+		s.ValidateQuantile(s.Quantile, s.Reruns)); err != nil {
 		return err
 	}
 	switch {
@@ -70,7 +72,9 @@ func (s settings) boundOutside(r stats.Range) (name string, value float64) {
 }
 
 func (s settings) method(metric model.Metric) cases.Method {
-	return s.MethodFor(metric, s.Sampling, s.Quantile)
+	how := s.MethodFor(metric, s.Sampling, s.Quantile)
+	how.Sequential = s.Sequential
+	return how
 }
 
 func (s settings) bounds() (bounds []scorerule.Bound) {

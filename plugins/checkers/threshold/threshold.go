@@ -130,7 +130,7 @@ func (s decider) decideOnce(m *cases.Metric, alpha float64) check.Decision {
 	if s.Quantile == nil {
 		d.Limits = append(d.Limits, s.Scale.Limits(m.Metric, m)...)
 	}
-	d.Limits = append(d.Limits, s.assumptions(m)...)
+	d.Limits = slices.Concat(d.Limits, s.assumptions(m), s.LimitsOfGrowth())
 	return d
 }
 
