@@ -66,6 +66,8 @@ type Mapping struct {
 	Settings
 	// Metric and Value name the columns of a long table.
 	Metric, Value string
+	// Preferences, if it is not nil, lets a table be one of votes between two answers.
+	*Preferences
 	// Sparse says that a metric applies only to the cases that have a row for it.
 	Sparse bool
 	// OnlyCase, if it is set, is the case of all rows of a table in which no column names one.
@@ -175,6 +177,9 @@ func (m *Mapping) open(open func() (io.ReadCloser, error)) (*table.Table, error)
 
 // read reads a table once, and again in the rare case that all of its rows show something that the first did not.
 func (m *Mapping) read(source Source, t *table.Table) error {
+	if isPoll, err := m.readVotes(source, t); isPoll || err != nil {
+		return err
+	}
 	r, err := m.settle(source, t)
 	again := func() {
 		r.discard()

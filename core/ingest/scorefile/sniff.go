@@ -59,6 +59,10 @@ func Sniff(head []byte, tools ...Tool) (g Shape) {
 	}
 	p, _ := m.plan(t.Columns, tallies)
 	g.HasScores = slices.ContainsFunc(p.values, func(column int) bool { return tallies[column].numbers() > tallies[column].count[fine] })
+	voting := &Mapping{Preferences: new(Preferences), Preview: true}
+	if b, _ := voting.findBallot(t.Columns, tallies); b != nil {
+		g.HasScores, g.IsPlain, p.isLog = true, !t.LoneObject, false
+	}
 	g.NeedsSetting = g.NeedsSetting || (p.isLog || !g.HasScores) && len(scoresWithin(t)) > 0
 	g.HasScorers = slices.ContainsFunc(p.values, func(column int) bool {
 		return p.scorers[column] != "" || withoutObject(t.Columns[column]) != t.Columns[column]

@@ -50,7 +50,7 @@ func needsRule(m api.MetricOverview) bool {
 func (d *draft) groupMetrics(runs []*api.RunOverview) (groups []*metricGroup) {
 	for _, run := range runs {
 		for _, m := range run.Metrics {
-			if !needsRule(m) {
+			if !needsRule(m) || m.Name == cases.PositionBias && findMetric(run, cases.WinRate) != nil {
 				continue
 			}
 			want := blockScope{suite: run.Suite, system: run.System}
@@ -199,6 +199,9 @@ func thresholdRecipe(d *draft) error {
 	comment := floorComment
 	for _, in := range d.inputs {
 		if in.HasRules {
+			continue
+		}
+		if d.addPreferenceRules(in) {
 			continue
 		}
 		groups := d.groupMetrics(in.Overviews)

@@ -24,6 +24,7 @@ type settings struct {
 	Metric string `json:"metric" doc:"The column that names the metric, in a long table."`
 	Value  string `json:"value" doc:"The column that holds the score, in a long table."`
 	Sparse bool   `json:"sparse" doc:"In a long table, a metric applies only to the cases that have a row for it. Otherwise the rest count as missing."`
+	scorefile.Preferences
 }
 
 // Plugin is the scores importer.
@@ -41,6 +42,7 @@ var Plugin = sdk.Importer[settings]{
 	Extensions: []string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"},
 	Import: func(_ context.Context, in *sdk.Import, s settings) error {
 		mapping := scorefile.Mapping{Settings: s.Settings, Metric: s.Metric, Value: s.Value, Sparse: s.Sparse, Tools: tools, Check: notAnExport}
+		mapping.Preferences = &s.Preferences
 		others, _, err := roundtrip.Tables(in, s.Path, flat.Scores)
 		if mapping.Path = others; err != nil {
 			return err
