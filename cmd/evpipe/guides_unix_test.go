@@ -56,6 +56,7 @@ func TestGuidesWorkFromAnEmptyFolder(t *testing.T) {
 		"assurance":                     nil,
 		"recorders":                     {"python3"},
 		"guides/agent-traces":           nil,
+		"guides/choosing-a-system":      nil,
 		"guides/comparing-inspect-runs": nil,
 		"guides/gate":                   {"git", "pytest"},
 		"guides/project-checkers":       nil,

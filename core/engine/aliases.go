@@ -36,6 +36,12 @@ type MetricDiff = api.MetricDiff
 // A WorseSlice is one value of a tag, on whose cases the candidate is shown to be worse.
 type WorseSlice = api.WorseSlice
 
+// RankOptions are the arguments of Rank.
+type RankOptions = api.RankOptions
+
+// A Ranking says which systems are shown to be better than which.
+type Ranking = api.Ranking
+
 // PlanOptions are the arguments of Plan.
 type PlanOptions = api.PlanOptions
 

@@ -122,6 +122,11 @@ func (e *Engine) Diff(ctx context.Context, options DiffOptions) (*Comparison, er
 	return explore.Diff(ctx, e.config(), options)
 }
 
+// Rank orders any number of systems on the same cases, and writes nothing. Bundles are verified first, as by Diff.
+func (e *Engine) Rank(ctx context.Context, options RankOptions) (*Ranking, error) {
+	return explore.Rank(ctx, e.config(), options)
+}
+
 // Plan estimates the smallest drop that the suite of a real run can detect, and what more cases or rounds would buy.
 func (e *Engine) Plan(ctx context.Context, options PlanOptions) (*Plan, error) {
 	return explore.Plan(ctx, e.config(), options)

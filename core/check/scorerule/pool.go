@@ -16,7 +16,8 @@ import (
 )
 
 var (
-	pooled  = model.Define("reruns.pooled", "the {side}'s rounds come from {count} runs, {first} to {last}", "side", "count", "first", "last")
+	// Pooled is the finding that names the runs behind a side's rounds.
+	Pooled  = model.Define("reruns.pooled", "the {side}'s rounds come from {count} runs, {first} to {last}", "side", "count", "first", "last")
 	notUsed = model.Define("reruns.unused", "not used: {attempts} of the {side}, in last rounds that lack some cases", "attempts", "side")
 	// Copies is the finding on rounds that look replayed.
 	Copies = model.Define("reruns.copies", "left out: {rounds} of the {side}, as a file given twice or replayed answers would give the same. "+
@@ -141,7 +142,27 @@ func (r Reruns) ReadRounds(reader *cases.Reader, metric string, pools ...[]*chec
 			return nil, err
 		}
 	}
-	all := make([]Rounds, len(pools))
+	all := r.roundsOf(sides)
+	if doubts := r.replayDoubts(sides); doubts != nil {
+		all[0].Doubts = append(all[0].Doubts, doubts...)
+	}
+	return all, nil
+}
+
+// ReadSystems is like ReadRounds for any number of systems, of which none is a baseline. Each has its metric's name.
+func (r Reruns) ReadSystems(reader *cases.Reader, metrics []string, pools [][]*check.Run) ([]Rounds, error) {
+	sides := make([]side, len(pools))
+	for i, runs := range pools {
+		sides[i] = side{name: "system", runs: runs}
+		if err := sides[i].read(reader, metrics[i], "", false); err != nil {
+			return nil, err
+		}
+	}
+	return r.roundsOf(sides), nil
+}
+
+func (r Reruns) roundsOf(sides []side) []Rounds {
+	all := make([]Rounds, len(sides))
 	for i := range sides {
 		side := &sides[i]
 		if len(side.runs) == 0 {
@@ -156,10 +177,7 @@ func (r Reruns) ReadRounds(reader *cases.Reader, metric string, pools ...[]*chec
 			all[i].WithCopies = side.pool.WithCopies()
 		}
 	}
-	if doubts := r.replayDoubts(sides); doubts != nil {
-		all[0].Doubts = append(all[0].Doubts, doubts...)
-	}
-	return all, nil
+	return all
 }
 
 // replayDoubts doubts a candidate whose rounds are the baseline's. Those would show no difference, whatever changed.
@@ -319,7 +337,7 @@ func (s *side) arrange(deterministic bool, sampling Sampling) (err error) {
 		s.remarks = append(s.remarks, notUsed.With(model.Count(s.pool.Unused, "attempt"), s.name))
 	}
 	if len(s.runs) > 1 {
-		s.remarks = append(s.remarks, pooled.With(s.name, len(s.runs), s.runs[0].ID, s.runs[len(s.runs)-1].ID))
+		s.remarks = append(s.remarks, Pooled.With(s.name, len(s.runs), s.runs[0].ID, s.runs[len(s.runs)-1].ID))
 	}
 	s.once = s.pool.Metric()
 	round, err := s.once.Shock(sampling.Method(stats.Range{}).Weighting)

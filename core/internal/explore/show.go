@@ -1,4 +1,4 @@
-// Package explore is `evpipe show`, `diff` and `plan`, which describe results and write nothing.
+// Package explore is `evpipe show`, `diff`, `rank` and `plan`, which describe results and write nothing.
 package explore
 
 import (
