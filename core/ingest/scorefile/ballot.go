@@ -118,7 +118,7 @@ func (p *planner) findVotes(b *ballot, asked bool) (rivals bool) {
 	for column, name := range p.columns {
 		parts, t := voteColumn().FindStringSubmatch(Fold(name)), &p.tallies[column]
 		// Numbers and words such as pass are scores, unless 1 and 2 are asked for as votes.
-		if parts == nil || p.taken[column] || t.count[nested] > 0 || !t.mostlyText() && (!asked || !t.within(1, 2)) {
+		if parts == nil || p.taken[column] || !t.mostlyText() && (!asked || !t.within(1, 2)) {
 			continue
 		}
 		order := parts[1] + parts[3]
@@ -168,7 +168,7 @@ func (p *planner) findSides(b *ballot) {
 	}
 }
 
-// isPlain reports whether the columns can only be votes. A verdict or a choice alone may as well be a grade or an answer.
+// isPlain reports whether the columns can only be votes. A lone verdict or choice may be a grade or an answer.
 func (p *planner) isPlain(b *ballot) bool {
 	return b.counts != nil || b.names != nil || b.swapped != nil || slices.ContainsFunc(b.votes, func(column int) bool {
 		name := Fold(p.columns[column])

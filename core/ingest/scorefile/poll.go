@@ -204,7 +204,7 @@ func mayNameSystem(cell string) bool {
 
 func isBaseline(name string) bool { return baselineWords.has(Fold(name)) }
 
-// orderFollowsNames reports whether the order's column only repeats that the names of some rows are the other way round.
+// orderFollowsNames reports whether the order's column only repeats that some rows have their names reversed.
 func (p *poll) orderFollowsNames() bool {
 	orders, bothWays := map[[2]string]string{}, false
 	for _, v := range p.votes {
