@@ -8,6 +8,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/check"
 	"github.com/evpipe/evpipe/core/check/contract"
+	"github.com/evpipe/evpipe/core/check/trajectory"
 	"github.com/evpipe/evpipe/core/expr/vacuity"
 )
 
@@ -23,7 +24,11 @@ type Settings struct {
 	LowerIsBetter *bool           `json:"lower_is_better" doc:"Which way is better. By default lower is for an amount, and higher for a contract."`
 	Unit          string          `json:"unit" doc:"Marks the metric as an amount with no upper bound, such as tokens or dollars."`
 	contract.Settings
+	Calls
 }
+
+// Calls are the settings that score a trace by the tool calls that its case expects.
+type Calls = trajectory.Settings
 
 // sources lists the ways to score that the block asks for. A valid block asks for one.
 func (s *Settings) sources() (all []source) {
@@ -35,6 +40,9 @@ func (s *Settings) sources() (all []source) {
 	}
 	if rule := s.withoutAllowances(); !rule.IsZero() && !s.addsUp() {
 		all = append(all, obedience{s})
+	}
+	if s.IsSet() {
+		all = append(all, expectedCalls{s})
 	}
 	if len(all) == 0 && s.Where != "" {
 		all = append(all, values{s})
