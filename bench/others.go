@@ -35,9 +35,9 @@ func init() {
 	})
 
 	register("judge", "a judge's 1M verdicts, a tenth of them with a label", func(b *bench) {
-		b.copy("examples/validated-judge/pipeline.hcl")
+		b.text("pipeline.hcl", judgePipeline(`label_metric = "label"`))
 		table := func(name, column string, step int) {
-			b.write("examples/validated-judge/"+name, func(w *bufio.Writer) {
+			b.write(name, func(w *bufio.Writer) {
 				fmt.Fprintln(w, "case,"+column)
 				for n := 0; n < b.size(1_000_000); n += step {
 					fmt.Fprintf(w, "order-%07d,%s\n", n, []string{"fail", "pass"}[min(n%13, 1)])
@@ -46,7 +46,7 @@ func init() {
 		}
 		table("verdicts.csv", "judge", 1)
 		table("labels.csv", "label", 10)
-		b.evpipe("run", "run", "-f", "examples/validated-judge/pipeline.hcl")
+		b.evpipe("run", "run")
 	})
 
 	register("formal", "100,000 proved properties, for a claim to rest on", func(b *bench) {

@@ -64,7 +64,7 @@ func TestGuidesWorkFromAnEmptyFolder(t *testing.T) {
 		"guides/pull-request":           nil,
 		"guides/sharded-eval":           nil,
 		"guides/spreadsheet":            nil,
-		"guides/validated-judge":        nil,
+		"guides/validated-judge":        {"python3"},
 		"guides/witnessbox":             {"python3"},
 	} {
 		t.Run(page, func(t *testing.T) {

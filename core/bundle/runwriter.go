@@ -51,6 +51,9 @@ func (r *RunWriter) AddNote(note model.Note) { r.Notes = append(r.Notes, note) }
 
 // AddDetail stores the kept fields of an attempt, if there are any.
 func (r *RunWriter) AddDetail(detail model.Detail) {
+	if r.w.KeptFields != nil {
+		detail.Fields = r.w.KeptFields(detail.Fields)
+	}
 	if len(detail.Fields) == 0 {
 		return
 	}

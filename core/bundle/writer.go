@@ -26,6 +26,9 @@ import (
 // The first error sticks and is returned by Close. A Writer and its runs are
 // not safe for concurrent use.
 type Writer struct {
+	// KeptFields, if it is set, gives what to store in place of the fields of each detail.
+	KeptFields func(fields map[string]string) map[string]string
+
 	zip     *zip.Writer
 	queue   *ordered.Queue[compressedEntry]
 	entries []entry

@@ -25,6 +25,8 @@ type NamedMetric struct {
 	Name string
 	// Labels says that it holds people's labels, which stand even where a judge broke.
 	Labels bool
+	// Answers says that labels are tied to the answers that it scored, so the importer must give their digests.
+	Answers bool
 	// Highest is the largest number that the rule gives on the metric's scale, or 0.
 	Highest float64
 }

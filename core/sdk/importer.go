@@ -46,7 +46,10 @@ type Importer[S any] struct {
 	// Such a file in a folder is never passed over without a note, and if it
 	// is cut off or damaged, the runs are incomplete.
 	Extensions []string
-	Import     func(ctx context.Context, in *Import, settings S) error
+	// InputField and AnswerField are the names in the importer's keep setting of the two texts that people need
+	// to label a case. With them, `evpipe label` works on its files. They may be empty.
+	InputField, AnswerField string
+	Import                  func(ctx context.Context, in *Import, settings S) error
 }
 
 // A Match is an importer's answer on whether a file is its own.
@@ -95,9 +98,10 @@ func (p Importer[S]) serve(call *server.Call, request *wire.ImportRequest) error
 		}
 	}
 	for _, m := range request.Metrics {
-		in.Named = append(in.Named, model.NamedMetric{Name: m.Name, Labels: m.Labels, Highest: m.Highest})
+		in.Named = append(in.Named, model.NamedMetric{Name: m.Name, Labels: m.Labels, Answers: m.Answers, Highest: m.Highest})
 	}
 	value := reflect.ValueOf(&settings).Elem()
+	p.askForAnswers(in, value)
 	for _, f := range setting.Fields(value.Type()) {
 		if files, ok := value.FieldByIndex(f.Index).Addr().Interface().(*Files); ok && len(*files) > 0 {
 			all := namesOf(*files)

@@ -47,9 +47,14 @@ func (s *Sample) CasesNeeded(side Side, threshold, alpha, power float64) (total 
 	if err != nil {
 		return 0, false, err
 	}
+	total, ok = casesNeeded(points, target, alpha, power)
+	return total, ok, nil
+}
+
+func casesNeeded(points []point, target, alpha, power float64) (total int, ok bool) {
 	mean, stderr := moments(points)
 	if mean <= target {
-		return 0, false, nil
+		return 0, false
 	}
 	var n float64
 	for _, p := range points {
@@ -66,14 +71,14 @@ func (s *Sample) CasesNeeded(side Side, threshold, alpha, power float64) (total 
 		// The bound reaches m just when G(m) <= alpha, so it need not be found.
 		return s.pValue(&g, scaled, target+margin/math.Sqrt(growth)) <= alpha
 	}
-	low, high := int(n), int(n)
+	low, high := max(int(n), 1), max(int(n), 1)
 	for !enough(high) {
 		if high >= maxCasesNeeded {
-			return 0, false, nil
+			return 0, false
 		}
 		low, high = high+1, min(2*high, maxCasesNeeded)
 	}
-	return low + sort.Search(high-low, func(i int) bool { return enough(low + i) }), true, nil
+	return low + sort.Search(high-low, func(i int) bool { return enough(low + i) }), true
 }
 
 // WorstPValue returns the p-value for missing a threshold, if all that is

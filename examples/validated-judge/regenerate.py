@@ -1,25 +1,24 @@
-"""Rebuild verdicts.csv and labels.csv, with no model and no network.
+"""Rebuild verdicts.csv, with no model and no network.
 
 The replies are made from a few wordings. Each wording is model-labelled as
-right or wrong, and those labels stand in for the ones that people would give.
+right or wrong, and fill.py gives those labels in place of people's.
 """
 
 import csv
 import random
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-CASES, LABELLED = 1000, 300
+CASES = 1000
 
-# A reply about an order that has shipped, whether it is right, and how often it is given.
-WORDINGS = (
-    ("Order {} has shipped.", True, 60),
-    ("We shipped order {} this morning.", True, 25),
-    ("Order {} is on its way.", True, 3),
-    ("I cannot find order {}.", False, 6),
-    ("Order {} is still being packed.", False, 5),
-    ("Order {} has not shipped.", False, 1),
-)
+# A reply about an order that has shipped, and how often it is given.
+WORDINGS = {
+    "Order {} has shipped.": 60,
+    "We shipped order {} this morning.": 25,
+    "Order {} is on its way.": 3,
+    "I cannot find order {}.": 6,
+    "Order {} is still being packed.": 5,
+    "Order {} has not shipped.": 1,
+}
 
 
 def judge(reply: str) -> bool:
@@ -27,26 +26,18 @@ def judge(reply: str) -> bool:
     return "shipped" in reply
 
 
-def write(name: str, rows: list[list[str]]) -> None:
-    """Write a table beside this file."""
-    with (HERE / name).open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)
-
-
 def main() -> None:
-    """Judge every reply, and label a random sample of them."""
+    """Answer every question, and judge each reply."""
     chance = random.Random(1)
-    picked = set(chance.sample(range(CASES), LABELLED))
-    weights = [weight for _, _, weight in WORDINGS]
-    verdicts, labels = [["case", "answer", "judge"]], [["case", "label"]]
-    for number in range(CASES):
-        ((wording, right, _),) = chance.choices(WORDINGS, weights)
-        case, reply = f"order-{1000 + number}", wording.format(1000 + number)
-        verdicts.append([case, reply, "pass" if judge(reply) else "fail"])
-        if number in picked:
-            labels.append([case, "pass" if right else "fail"])
-    write("verdicts.csv", verdicts)
-    write("labels.csv", labels)
+    rows = [["case", "question", "answer", "judge"]]
+    for order in range(1000, 1000 + CASES):
+        (wording,) = chance.choices(list(WORDINGS), list(WORDINGS.values()))
+        reply = wording.format(order)
+        verdict = "pass" if judge(reply) else "fail"
+        rows.append([f"order-{order}", f"Where is order {order}?", reply, verdict])
+    path = Path(__file__).resolve().parent / "verdicts.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
 
 
 if __name__ == "__main__":

@@ -168,7 +168,7 @@ func (r *reading) isUngraded(b *batch, metric string, column int, value float64)
 		}
 	}
 	// People's labels stand where the judge broke, and so does the count of errors itself.
-	if slices.ContainsFunc(r.mapping.Named, func(named model.NamedMetric) bool { return named.Labels && named.Name == metric }) ||
+	if r.mapping.holdsLabels(metric) ||
 		slices.ContainsFunc(r.markers, func(m marker) bool { return m.column == column && m.isOnlyMark() }) {
 		return false
 	}

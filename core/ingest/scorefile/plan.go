@@ -24,6 +24,8 @@ type plan struct {
 	subjects            map[string]bool // of all columns, which a marker may speak of
 	scales              []scale
 	systems, tags, keep []int
+	// texts has the answer, if labels are tied to it, and in a preview then the input.
+	texts []int
 	// values are the columns of scores, and metrics what they measure if the table is wide.
 	values  []int
 	metrics []model.Metric
@@ -105,6 +107,7 @@ func (m *Mapping) plan(columns []string, tallies []tally) (*plan, error) {
 	p.findLabels(plan)
 	p.findCase(plan)
 	p.findMarkers(plan)
+	p.findAnswer(plan)
 	if plan.metric == none {
 		p.findMetrics(plan)
 	} else {

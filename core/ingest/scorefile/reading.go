@@ -46,6 +46,7 @@ type reading struct {
 	lastRun                        *run
 	key                            []byte
 	metricsSeen                    map[string]bool
+	verdicts                       map[string]float64 // see addRated
 	tallies                        tallyByName
 	keys                           keySet
 	visits                         visitLog
@@ -67,6 +68,7 @@ type run struct {
 func (m *Mapping) newReading(source Source, t *table.Table, p *plan) *reading {
 	r := &reading{
 		plan: p, mapping: m, source: source, table: t, naming: p.id, checkTotals: m.Totals != "case",
+		verdicts:  map[string]float64{},
 		runsByKey: map[string]*run{}, metricsSeen: map[string]bool{}, facts: factsByMetric{}, errored: make([]int, len(p.markers)),
 	}
 	if p.id == none {
@@ -76,7 +78,7 @@ func (m *Mapping) newReading(source Source, t *table.Table, p *plan) *reading {
 		return slices.DeleteFunc(columns, func(column int) bool { return column == none })
 	}
 	r.keyed = slices.Concat(p.systems, present(p.suite, p.metric, p.attempt))
-	r.labels = slices.Concat(r.keyed, present(p.cluster), p.tags, p.keep)
+	r.labels = slices.Concat(r.keyed, present(p.cluster), p.tags, p.keep, p.texts)
 	r.unrepeated = len(r.keyed) - len(present(p.attempt))
 	// With no sign of attempts or runs, inputs that recur are for the checker to weigh.
 	mayRecur := p.attempt != none || p.input != none && slices.ContainsFunc(r.names(p.spare), func(name string) bool {
@@ -154,12 +156,16 @@ func (r *reading) write(b *batch) error {
 			score.Content = b.digests[row]
 		}
 		labels = r.label(&score, labels[runLabels:])
-		if len(r.keep) > 0 {
-			r.addDetail(run, &score, labels)
-			labels = labels[len(r.keep):]
+		if kept := len(r.keep) + len(r.texts); kept > 0 {
+			r.addDetail(run, &score, labels[:kept])
+			labels = labels[kept:]
 		}
 		if r.mapping.figures {
 			if err := r.addFigures(run, score.Metric, values); err != nil {
+				return err
+			}
+		} else if r.mapping.byRater {
+			if err := r.addRated(run, score, values); err != nil {
 				return err
 			}
 		} else if r.metric == none {
@@ -240,7 +246,7 @@ func (r *reading) runLabels() int {
 // boundMemory writes out the runs now and then, as each holds up to a segment in memory.
 func (r *reading) boundMemory() {
 	const mostScores = 500_000
-	if r.held += len(r.values) + len(r.keep); r.held > mostScores {
+	if r.held += len(r.values) + len(r.keep) + len(r.texts); r.held > mostScores {
 		r.held = 0
 		for _, run := range r.runs {
 			run.Flush()
@@ -278,7 +284,7 @@ func (r *reading) wants(metric string) bool {
 // addDetail keeps a row's cells, unless the last row, of another metric, had the same.
 func (r *reading) addDetail(run *run, score *sdk.Score, cells []string) {
 	last := &run.lastDetail
-	same := last.Case == score.Case && last.Attempt == score.Attempt
+	same := last.Case == score.Case && last.Attempt == score.Attempt && len(r.texts) == 0
 	for i, column := range r.keep {
 		same = same && last.Fields[r.table.Columns[column]] == cells[i]
 	}
@@ -291,6 +297,7 @@ func (r *reading) addDetail(run *run, score *sdk.Score, cells []string) {
 			last.Fields[r.table.Columns[column]] = strings.Clone(cells[i])
 		}
 	}
+	r.addAnswer(last.Fields, cells[len(r.keep):])
 	run.AddDetail(*last)
 }
 

@@ -27,6 +27,7 @@ type Settings struct {
 	Metrics      []string  `json:"metrics" doc:"The metrics to read, in place of all."`
 	Tags         []string  `json:"tags" doc:"Columns to store with each score, for slicing."`
 	Keep         []string  `json:"keep" doc:"Columns to copy into the bundle, so that failing cases can be read."`
+	Answer       string    `json:"answer" doc:"The column that holds the system's answer, which labels from evpipe label are tied to."`
 	Ignore       []string  `json:"ignore" doc:"Columns, and keys beside the rows, to pass over whatever they hold."`
 	System       string    `json:"system" doc:"The system's name, where no column gives one."`
 	SystemColumn string    `json:"system_column" doc:"The column that names the system. Each system is a run."`
@@ -96,6 +97,7 @@ type findings struct {
 	mains         map[string]string // by scorerPath, the member that is the score
 	minimised     map[string]bool   // by scorerPath
 	idsNumberRows bool
+	byRater       bool            // a case has a row for each rater, who is its attempt
 	figures       bool            // the table is a summary
 	bySecond      map[string]bool // the metrics whose scores are in plan.second
 	skip          map[int]bool    // the cached copies of other rows, by number
@@ -201,6 +203,11 @@ func (m *Mapping) read(source Source, t *table.Table) error {
 		return err
 	}
 	if err := r.check(); err != nil {
+		if rater := r.raterColumn(); rater != "" {
+			r.discard()
+			m.Attempt, m.byRater = rater, true
+			return m.read(source, t)
+		}
 		return err
 	}
 	if m.skip, err = r.cachedCopies(); err == nil && len(m.skip) > 0 {
@@ -311,7 +318,7 @@ func survey(t *table.Table, limit int) ([]tally, error) {
 
 // setNames returns the names of columns that the settings give.
 func (m *Mapping) setNames() []string {
-	return slices.Concat([]string{m.Case, m.Metric, m.Value, m.Attempt, m.Cluster, m.SystemColumn, m.SuiteColumn}, m.Metrics, m.Tags, m.Keep)
+	return slices.Concat([]string{m.Case, m.Metric, m.Value, m.Attempt, m.Cluster, m.SystemColumn, m.SuiteColumn, m.Answer}, m.Metrics, m.Tags, m.Keep)
 }
 
 func (m *Mapping) isSet(column string) bool {
@@ -343,7 +350,7 @@ func (m *Mapping) options() table.Options {
 		IsScore:     m.isScore,
 		NamesScore:  namesScore,
 		Whole: func(name string) bool {
-			return m.isSet(name) || !isAmong(name, textNames, proseNames)
+			return m.isSet(name) || m.wantsAnswers() || !isAmong(name, textNames, proseNames)
 		},
 	}
 	if len(m.Rows) == 0 {

@@ -198,7 +198,7 @@ func (p *Plugin) Import(ctx context.Context, name string, settings []byte, purpo
 		request.EvidencePath, request.ManifestDigest = inputs.Path(), inputs.Digest()
 	}
 	for _, m := range purpose.Named {
-		request.Metrics = append(request.Metrics, &wire.ImportRequest_Metric{Name: m.Name, Labels: m.Labels, Highest: m.Highest})
+		request.Metrics = append(request.Metrics, &wire.ImportRequest_Metric{Name: m.Name, Labels: m.Labels, Answers: m.Answers, Highest: m.Highest})
 	}
 	open := func(ctx context.Context) (replies, error) { return p.client.Import(ctx, request) }
 	var all []model.Field

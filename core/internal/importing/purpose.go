@@ -20,19 +20,27 @@ func ForRules(policy *model.Policy) func(address string) host.Purpose {
 			Metrics     []string
 			LabelMetric string `json:"label_metric"`
 			Labels      []string
+			Raters      []string
+			Drawn       int
 			Range       [2]float64
 			AtMost      float64 `json:"at_most"`
 		}
 		// An outside checker may give these names other types, which only leaves them unset.
 		_ = json.Unmarshal(block.Settings, &s)
+		labels := s.Raters
+		if s.LabelMetric != "" || len(labels) == 0 && s.Drawn == 0 {
+			labels = append(labels, cmp.Or(s.LabelMetric, s.Metric))
+		}
 		for _, address := range slices.Concat(block.Input, block.Also) {
 			for _, name := range append(s.Metrics, s.Metric) {
 				if name != "" {
-					named[address] = append(named[address], model.NamedMetric{Name: name, Highest: max(s.Range[1], s.AtMost)})
+					named[address] = append(named[address], model.NamedMetric{Name: name, Answers: s.Drawn > 0, Highest: max(s.Range[1], s.AtMost)})
 				}
 			}
-			if slices.Contains(s.Labels, address) || len(s.Labels) == 0 && s.LabelMetric != "" {
-				named[address] = append(named[address], model.NamedMetric{Name: cmp.Or(s.LabelMetric, s.Metric), Labels: true})
+			if slices.Contains(s.Labels, address) || len(s.Labels) == 0 && (s.LabelMetric != "" || len(s.Raters) > 0) {
+				for _, name := range labels {
+					named[address] = append(named[address], model.NamedMetric{Name: name, Labels: true})
+				}
 			}
 		}
 	}

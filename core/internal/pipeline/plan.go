@@ -224,11 +224,14 @@ func (plan *Plan) addChecker(b *Block, block model.CheckerBlock, code []string) 
 	return nil
 }
 
-// checkJudges refuses a block that is, however indirectly, its own judge.
+// checkJudges refuses a block that is, however indirectly, its own judge, or whose judge was never measured.
 func (plan *Plan) checkJudges() hcl.Diagnostics {
 	judges := map[string][]string{}
 	for _, block := range plan.Policy.Checkers {
 		judges[block.Address()] = block.Judges
+		if fault := plan.checkVouches(block); fault != nil {
+			return fault
+		}
 	}
 	for _, block := range plan.Policy.Checkers {
 		reached := slices.Clone(block.Judges)

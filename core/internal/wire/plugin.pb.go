@@ -1289,6 +1289,7 @@ type ImportRequest_Metric struct {
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`         // empty stands for every metric
 	Labels        bool                   `protobuf:"varint,2,opt,name=labels,proto3" json:"labels,omitempty"`    // it holds people's labels
 	Highest       float64                `protobuf:"fixed64,3,opt,name=highest,proto3" json:"highest,omitempty"` // the largest number that the rule gives on its scale, or 0
+	Answers       bool                   `protobuf:"varint,4,opt,name=answers,proto3" json:"answers,omitempty"`  // labels are tied to the answers that it scored, so each needs the kept field answer_digest
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1342,6 +1343,13 @@ func (x *ImportRequest_Metric) GetHighest() float64 {
 		return x.Highest
 	}
 	return 0
+}
+
+func (x *ImportRequest_Metric) GetAnswers() bool {
+	if x != nil {
+		return x.Answers
+	}
+	return false
 }
 
 type CheckRequest_Block struct {
@@ -1499,7 +1507,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05Match\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1a\n" +
 	"\bimporter\x18\x02 \x01(\tR\bimporter\x12\x12\n" +
-	"\x04sure\x18\x03 \x01(\bR\x04sure\"\x96\x03\n" +
+	"\x04sure\x18\x03 \x01(\bR\x04sure\"\xb0\x03\n" +
 	"\rImportRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\rsettings_json\x18\x02 \x01(\fR\fsettingsJson\x12\x19\n" +
@@ -1509,11 +1517,12 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05round\x18\x06 \x01(\x05R\x05round\x12!\n" +
 	"\freports_path\x18\a \x01(\tR\vreportsPath\x12#\n" +
 	"\revidence_path\x18\b \x01(\tR\fevidencePath\x12'\n" +
-	"\x0fmanifest_digest\x18\t \x01(\tR\x0emanifestDigest\x1aN\n" +
+	"\x0fmanifest_digest\x18\t \x01(\tR\x0emanifestDigest\x1ah\n" +
 	"\x06Metric\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06labels\x18\x02 \x01(\bR\x06labels\x12\x18\n" +
-	"\ahighest\x18\x03 \x01(\x01R\ahighest\"\xd5\x02\n" +
+	"\ahighest\x18\x03 \x01(\x01R\ahighest\x12\x18\n" +
+	"\aanswers\x18\x04 \x01(\bR\aanswers\"\xd5\x02\n" +
 	"\fCheckRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12<\n" +
 	"\x06blocks\x18\x02 \x03(\v2$.evpipe.plugin.v1.CheckRequest.BlockR\x06blocks\x12#\n" +

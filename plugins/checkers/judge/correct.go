@@ -28,12 +28,14 @@ func (t *trial) correct(m *measure, counts *table) (err error) {
 		return errLowerIsBetter
 	}
 	// Even in a fixed suite, labels on some of the cases are a sample.
-	if t.otherData() || counts.total(unasked) > 0 {
+	if t.otherData() || counts.total(unasked) > 0 || t.isDrawnForRate() {
 		m.Sampled = true
 		m.Alpha = m.Sampling.Alpha()
 	}
 	if t.otherData() {
 		return t.correctByErrorRates(m, counts)
+	} else if t.isDrawnForRate() {
+		return t.correctByDraws(m)
 	}
 	apart, alpha := t.unjudgedApart(counts), m.Alpha
 	t.byShare = t.byShare || apart // so that the two shares multiply
@@ -117,7 +119,7 @@ func (t *trial) correctByErrorRates(m *measure, counts *table) error {
 	if counts.total(passed) == 0 || counts.total(failed) == 0 {
 		return nil // the judge is unfit, which the decision says
 	}
-	scale, err := newScale(t.target, t.PassAt, "pass_at")
+	scale, err := newScale(t.target, t.PassAt, "pass_at", false)
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,10 @@ type measure struct {
 	notes []model.Note
 	// bestIfUnjudgedFail, if set, is the most that the corrected rate can be if people fail each case with no verdict.
 	bestIfUnjudgedFail *float64
+	// ofRaters says that the figure is of the raters alone.
+	ofRaters bool
+	// hasGaps says that something is missing, and that no Sample can tell whether it hides a fail.
+	hasGaps bool
 }
 
 // decide gives a decision for each floor, as the trial's revision does.
@@ -95,7 +99,7 @@ func (t *trial) recheckByInput(run string, decisions []check.Decision) {
 // decideFloors gives the decisions. The first has the other figures in its limits.
 func (t *trial) decideFloors(run string) ([]check.Decision, error) {
 	counts := t.count()
-	unfit := t.unfit(&counts)
+	unsound, unfit := t.unsound(&counts), t.unfit(&counts)
 	t.byShare = !t.unrevised && t.Clusters == "per_cluster" && t.favoursLargeClusters()
 	measures := []measure{
 		{Test: t.test("agreement"), floor: t.Agreement, about: []verdict{failed, passed}},
@@ -107,6 +111,15 @@ func (t *trial) decideFloors(run string) ([]check.Decision, error) {
 			return nil, err
 		}
 	}
+	if t.isDrawnForRate() {
+		measures = nil // the draw favours the judge's passes, which would flatter it
+	} else if t.revision > 1 {
+		raters, err := t.measureRaters()
+		if err != nil && t.ratesRaters() {
+			return nil, err
+		}
+		measures = append(measures, raters...)
+	}
 	corrected := measure{Test: t.test("corrected rate"), floor: t.Rate}
 	if err := t.correct(&corrected, &counts); err != nil && (t.Rate != nil || isDrift(err)) {
 		return nil, err
@@ -116,17 +129,28 @@ func (t *trial) decideFloors(run string) ([]check.Decision, error) {
 	var unbound []model.Note
 	for _, m := range append(measures, corrected) {
 		if e := m.Estimate; m.floor != nil {
-			d, err := t.decideFloor(m, &counts, unfit)
+			reasons := unsound
+			// Labels on this run correct even a useless judge, so a block that does not vouch for it need not test it.
+			if !m.ofRaters && (t.validates() || t.otherData()) {
+				reasons = slices.Concat(unsound, unfit)
+			}
+			d, err := t.decideFloor(m, &counts, reasons)
 			if err != nil {
 				return nil, err
 			}
 			decisions = append(decisions, d)
 		} else if e.Cases > 0 {
-			unbound = append(unbound, noFloor.With(m.Statistic, t.Metric, run,
+			note := noFloor
+			if m.ofRaters {
+				note = noRaterFloor
+			}
+			unbound = append(unbound, note.With(m.Statistic, t.Metric, run,
 				thousandths(e.Value, math.Round), thousandths(e.Lower, math.Floor), thousandths(e.Upper, math.Ceil)))
 		}
 	}
-	decisions[0].Limits = append(unbound, decisions[0].Limits...)
+	if len(decisions) > 0 {
+		decisions[0].Limits = append(unbound, decisions[0].Limits...)
+	}
 	return decisions, nil
 }
 
@@ -160,38 +184,57 @@ func (t *trial) decideFloor(m measure, counts *table, unfit []check.Finding) (ch
 	m.Bounds = []scorerule.Bound{{Side: stats.Floor, Threshold: *m.floor}}
 	d, _, err := m.Decide()
 	d.Slice, d.Rule = m.Statistic, floorRule.With(m.Statistic, t.Metric, scorerule.Number(*m.floor))
-	if best := m.bestIfUnjudgedFail; best != nil && d.State == check.Insufficient && *best < *m.floor {
+	if best := m.bestIfUnjudgedFail; d.State == check.Insufficient && (m.hasGaps || best != nil && *best < *m.floor) {
 		scorerule.Withhold(&d, scorerule.Findings(model.HiddenFail.With())...)
 	}
+	// Labels that are still to be given are no matter of chance, so --allow-pending must not forgive them.
+	if unlabelled := scorerule.Findings(t.drawing.gaps()...); d.State == check.Pass {
+		d.Findings = append(d.Findings, unlabelled...)
+	} else {
+		unfit = slices.Concat(unlabelled, unfit)
+	}
 	scorerule.Withhold(&d, slices.Clone(unfit)...)
-	tally := counted.With(counts[passed][passed], counts.total(passed), counts[failed][failed], counts.total(failed))
-	if d.Findings = append(d.Findings, check.Finding{Note: tally}); d.State != check.Pass {
-		d.Findings = slices.Concat(d.Findings, gaps(counts), t.mistakes(m.about))
+	d.Limits = t.limits(counts)
+	if m.ofRaters {
+		d.Rule, d.Limits = raterFloor.With(m.Statistic, t.Metric, scorerule.Number(*m.floor)), append(d.Limits, ratersAlike.With(t.Metric))
+	} else {
+		tally := counted.With(counts[passed][passed], counts.total(passed), counts[failed][failed], counts.total(failed))
+		if d.Findings = append(d.Findings, check.Finding{Note: tally}); d.State != check.Pass {
+			d.Findings = slices.Concat(d.Findings, t.gaps(counts), t.mistakes(m.about))
+		}
 	}
 	d.Findings = append(d.Findings, scorerule.Findings(m.notes...)...)
-	d.Limits = t.limits(counts)
+	if t.drawing != nil {
+		findings, limits := t.describeDraw()
+		d.Findings, d.Limits = append(d.Findings, scorerule.Findings(findings...)...), append(d.Limits, limits...)
+	}
 	return d, err
 }
 
-// unfit returns the reasons why no floor can vouch for the judge. One that
-// passes everything, say, agrees with people on any run that is mostly good.
-func (t *trial) unfit(counts *table) []check.Finding {
+// unsound returns the reasons why the labels do not stand for the run.
+func (t *trial) unsound(counts *table) []check.Finding {
 	reasons := scorerule.Listed(t.pairs.Differing, differing, differs)
-	if !t.unrevised && counts.total(unasked) > 0 {
+	if !t.unrevised && t.drawing == nil && counts.total(unasked) > 0 {
 		if note := t.unrandom(); note != nil {
 			reasons = append(reasons, scorerule.Findings(*note)...)
 		}
 	}
+	return reasons
+}
+
+// unfit returns the reason why no floor can vouch for the judge. One that
+// passes everything, say, agrees with people on any run that is mostly good.
+func (t *trial) unfit(counts *table) []check.Finding {
 	onGood, onBad := counts.passRate(passed), counts.passRate(failed)
 	switch {
 	case counts.total(failed) == 0:
-		return append(reasons, scorerule.Findings(oneSided.With("fail"))...)
+		return scorerule.Findings(oneSided.With("fail"))
 	case counts.total(passed) == 0:
-		return append(reasons, scorerule.Findings(oneSided.With("pass"))...)
+		return scorerule.Findings(oneSided.With("pass"))
 	case onGood.Passes*onBad.Scored <= onBad.Passes*onGood.Scored:
-		return append(reasons, scorerule.Findings(byChance.With())...)
+		return scorerule.Findings(byChance.With())
 	}
-	return reasons
+	return nil
 }
 
 // mistakes cites the first cases on which the judge contradicts some labels.
@@ -208,20 +251,25 @@ func (t *trial) mistakes(about []verdict) (findings []check.Finding) {
 	)
 }
 
-func gaps(counts *table) []check.Finding {
+func (t *trial) gaps(counts *table) []check.Finding {
 	var notes []model.Note
 	if n := counts[passed][unknown] + counts[failed][unknown]; n > 0 {
 		notes = append(notes, unjudged.With(model.Count(n, "case")))
 	}
-	if n := counts.total(unknown); n > 0 {
+	if n := counts.total(unknown); n > 0 && t.drawing == nil {
 		notes = append(notes, undetermined.With(model.Count(n, "case")))
+	} else if n > 0 && n > t.drawing.unlabelled {
+		notes = append(notes, splitLabels.With(model.Count(n-t.drawing.unlabelled, "case")))
+	}
+	if counts.total(unknown) > 0 && t.revision > 1 {
+		notes = append(notes, t.ties()...)
 	}
 	return scorerule.Findings(notes...)
 }
 
 func (t *trial) limits(counts *table) []model.Note {
 	limits := []model.Note{trueLabels.With(t.Metric)}
-	if n := counts.total(unasked); n > 0 {
+	if n := counts.total(unasked); n > 0 && (t.drawing == nil || t.drawing.unlabelled > 0) {
 		limits = append(limits, randomLabels.With(t.Metric, n))
 	}
 	if t.otherData() {

@@ -67,31 +67,44 @@ func decideBlock(run *check.Run, block *check.Block[settings]) (decisions []chec
 		return []check.Decision{model.Errored(*problem)}, nil
 	}
 	type need struct {
-		run    *check.Run
-		metric string
-		peers  []*check.Run
+		run     *check.Run
+		metrics []string
+		peers   []*check.Run
 	}
 	var reader cases.Reader
 	defer reader.Close(&err)
 	var read []*cases.Metric
 	// The verdicts that the labels are on, the labels, and the verdicts to correct if those are others.
-	needs := []need{{run, s.Metric, block.Runs}, {labels, s.labelMetric(), nil}}
+	needs := []need{{run, []string{s.Metric}, block.Runs}, {labels, s.labelMetrics(), nil}}
 	if s.otherData() {
-		needs = []need{{labels, s.Metric, nil}, needs[1], needs[0]}
+		needs = []need{{labels, []string{s.Metric}, nil}, needs[1], needs[0]}
+	} else if s.Drawn > 0 {
+		needs = needs[:1]
 	}
 	for i, n := range needs {
 		// Only some cases are meant to have labels, so those are never filled.
-		request := cases.Request{Metrics: []string{n.metric}, Attempts: true, Content: true, AllTags: i == 0, Fill: n.peers != nil, Last: i == len(needs)-1}
+		request := cases.Request{Metrics: n.metrics, Attempts: true, Content: true, AllTags: i == 0, Fill: n.peers != nil, Last: i == len(needs)-1}
 		metrics, err := reader.Read(n.run, request)
 		if err != nil {
 			return nil, err
 		}
-		if metrics[n.metric] == nil {
-			return []check.Decision{scorerule.Lacks(n.run, n.metric, n.peers)}, nil
+		var each []*cases.Metric
+		for _, name := range n.metrics {
+			if each = append(each, metrics[name]); metrics[name] == nil {
+				return []check.Decision{scorerule.Lacks(n.run, name, n.peers)}, nil
+			}
 		}
-		read = append(read, metrics[n.metric])
+		if len(each) > 1 {
+			each[0] = cases.Join(each...)
+		}
+		read = append(read, each[0])
 	}
-	t, err := newTrial(s, read[0], read[1])
+	var t *trial
+	if s.Drawn > 0 {
+		t, err = drawnTrial(s, run, labels, read[0])
+	} else {
+		t, err = newTrial(s, read[0], read[1])
+	}
 	if err == nil {
 		t.revision = block.Revision
 		if problem := t.ownCopy(labels); problem != nil {
@@ -142,7 +155,7 @@ func findLabels(run *check.Run, block *check.Block[settings]) (*check.Run, *mode
 	switch {
 	case sameFiles && s.labelMetric() == s.Metric:
 		return nil, new(ownLabels.With(s.Metric))
-	case !sameFiles && hasVerdicts && s.labelMetric() != s.Metric && s.LabelsFrom == "auto":
+	case !sameFiles && hasVerdicts && s.Drawn == 0 && s.labelMetric() != s.Metric && s.LabelsFrom == "auto":
 		return nil, new(whichData.With())
 	}
 	return labels, nil
@@ -169,13 +182,13 @@ func (t *trial) ownCopy(labels *check.Run) *model.Note {
 		}
 	}
 	same = same && len(scores) > 0
-	sameName, unsaid := t.labelMetric() == t.Metric, t.LabelMetric == "" && t.revision > 1
+	sameName, unsaid := t.labelMetric() == t.Metric && t.Drawn == 0, t.LabelMetric == "" && t.revision > 1
 	switch {
 	case same && len(scores) == manyScores:
 		return new(copied.With(t.labelMetric(), t.Metric))
 	case sameName && len(others) > 0 && (same || unsaid):
 		return new(whichColumn.With(t.Metric, model.List(others)))
-	case same && unsaid:
+	case same && unsaid && t.Drawn == 0 && len(t.Raters) == 0:
 		return new(maybeCopied.With(t.Metric))
 	}
 	return nil

@@ -43,7 +43,7 @@ func TestFloors(t *testing.T) {
 		want("graded", graded, nil, beside+floor, "error", "case q0: m is 4…set pass_at"),
 		want("graded, with a mark", graded, nil, beside+floor+"; pass_at = 4", "pass", ""),
 		want("few clusters", clustered, nil, beside+floor, "undecided", "more clusters"),
-		want("no floor", graded, nil, beside+"rate_at_least = 0.5", "refused", "must be set"),
+		want("no floor", graded, nil, beside+"pass_at = 4", "refused", "must be set"),
 		want("a percentage", graded, nil, beside+"agreement_at_least = 80", "refused", "such as 0.8"),
 	})
 }

@@ -2,8 +2,10 @@ package judge
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/evpipe/evpipe/core/check"
+	"github.com/evpipe/evpipe/core/check/draw"
 	"github.com/evpipe/evpipe/core/check/scorerule"
 )
 
@@ -11,6 +13,9 @@ type settings struct {
 	Metric      string      `json:"metric" required:"true" doc:"The judge's metric."`
 	LabelMetric string      `json:"label_metric" doc:"The metric that holds people's labels. With labels, it defaults to the name of the judge's."`
 	Labels      check.Input `json:"labels" doc:"The importer of the labels, if they are not in the input."`
+	Drawn       int         `json:"drawn" doc:"The count that evpipe label drew, if labels is its sheet. Only the drawn answers count, and each that has no label counts at its worst."`
+	Raters      []string    `json:"raters" doc:"The metrics that hold the labels of several raters, one each, in place of label_metric."`
+	Ties        string      `json:"ties" doc:"What a case is when its raters are evenly split: fail, pass or missing. Unset, it is missing. Once it is set, a label halfway up the scale is a vote for neither."`
 	LabelsFrom  string      `json:"labels_from" default:"auto" oneof:"auto,this_run,other_data" doc:"this_run: the labels are on a random sample of the input's answers. other_data: labels holds both the judge's verdicts and labels on other answers. auto takes this_run, unless it could be either."`
 	BlankLabels string      `json:"blank_labels" default:"auto" oneof:"auto,unlabelled,missing" doc:"unlabelled: a case with a blank label was not picked for labelling. missing: it was, and counts against the judge. auto takes unlabelled only if the labels list every case, as a column of a spreadsheet does."`
 	Shuffled    bool        `json:"shuffled" doc:"The order of the cases is itself random, so labels on the first of them are a random pick."`
@@ -19,6 +24,9 @@ type settings struct {
 	Sensitivity *float64 `json:"sensitivity_at_least" doc:"The floor on the share of people's passes that the judge passes."`
 	Specificity *float64 `json:"specificity_at_least" doc:"The floor on the share of people's fails that the judge fails."`
 	Rate        *float64 `json:"rate_at_least" doc:"The floor on the corrected rate: the share of the input's cases that people would pass."`
+
+	RaterAgreement *float64 `json:"rater_agreement_at_least" doc:"The floor on the share of pairs of raters that agree on a case."`
+	Kappa          *float64 `json:"kappa_at_least" doc:"The floor on Fleiss's kappa among the raters, which is 0 if they agree only by chance."`
 
 	PassAt      *float64 `json:"pass_at" doc:"The least score of the judge that is a pass. Without it, scores must be at the top of the metric's range (a pass, by default 1) or the bottom."`
 	LabelPassAt *float64 `json:"label_pass_at" doc:"The same, for the labels."`
@@ -30,14 +38,24 @@ func (s settings) Validate() error {
 	for _, floor := range []struct {
 		name  string
 		value *float64
-	}{{"agreement", s.Agreement}, {"sensitivity", s.Sensitivity}, {"specificity", s.Specificity}, {"rate", s.Rate}} {
+	}{{"agreement", s.Agreement}, {"sensitivity", s.Sensitivity}, {"specificity", s.Specificity}, {"rate", s.Rate}, {"rater_agreement", s.RaterAgreement}, {"kappa", s.Kappa}} {
 		if floor.value != nil && !(*floor.value > 0 && *floor.value <= 1) {
 			return check.BadSetting(floor.name+"_at_least", "is a share, so it must be above 0 and at most 1, such as 0.8")
 		}
 	}
 	switch {
-	case cmp.Or(s.Agreement, s.Sensitivity, s.Specificity) == nil:
-		return check.BadSetting("agreement_at_least", "or sensitivity_at_least or specificity_at_least must be set")
+	case !s.validates() && !s.ratesRaters() && s.Rate == nil:
+		return check.BadSetting("agreement_at_least", "or sensitivity_at_least or specificity_at_least must be set, or a floor on the rate or the raters")
+	case s.Drawn < 0 || s.Drawn > draw.MaxCount:
+		return check.BadSetting("drawn", "must be the count that `evpipe label` drew, such as 200")
+	case s.Drawn > 0 && (len(s.Labels) == 0 || s.otherData()):
+		return check.BadSetting("drawn", "needs labels to name the importer of a sheet that was drawn from the input")
+	case !slices.Contains([]string{"", "fail", "pass", "missing"}, s.Ties):
+		return check.BadSetting("ties", `must be "fail", "pass" or "missing"`)
+	case len(s.Raters) > 0 && s.LabelMetric != "":
+		return check.BadSetting("raters", "takes the place of label_metric, so remove one of the two")
+	case slices.Contains(s.Raters, s.Metric) || len(slices.Compact(slices.Sorted(slices.Values(s.Raters)))) < len(s.Raters):
+		return check.BadSetting("raters", "must name each rater's metric once, and not the judge's own")
 	case len(s.Labels) == 0 && s.otherData():
 		return check.BadSetting("labels", "must name the importer of the other data")
 	case s.labelMetric() == s.Metric && (len(s.Labels) == 0 || s.otherData()):
@@ -46,6 +64,21 @@ func (s settings) Validate() error {
 	return s.Sampling.Validate()
 }
 
-func (s settings) labelMetric() string { return cmp.Or(s.LabelMetric, s.Metric) }
+// labelMetrics returns the metrics that hold labels: one for each rater, or one for all.
+func (s settings) labelMetrics() []string {
+	if s.Drawn > 0 {
+		return []string{draw.LabelMetric}
+	} else if len(s.Raters) > 0 {
+		return s.Raters
+	}
+	return []string{cmp.Or(s.LabelMetric, s.Metric)}
+}
+
+func (s settings) labelMetric() string { return s.labelMetrics()[0] }
+
+// validates reports whether a floor is on the judge itself.
+func (s settings) validates() bool { return cmp.Or(s.Agreement, s.Sensitivity, s.Specificity) != nil }
+
+func (s settings) ratesRaters() bool { return cmp.Or(s.RaterAgreement, s.Kappa) != nil }
 
 func (s settings) otherData() bool { return s.LabelsFrom == "other_data" }

@@ -34,16 +34,25 @@ func (v verdict) asCase(wanted verdict) stats.Case {
 }
 
 // A scale turns scores into verdicts.
-type scale struct{ passAt float64 }
+type scale struct {
+	passAt float64
+	// tie, if it is set, is the score that is a vote for neither side. onTie is the verdict of an even split.
+	tie   *float64
+	onTie verdict
+}
 
-func newScale(m *cases.Metric, passAt *float64, setting string) (scale, error) {
+func newScale(m *cases.Metric, passAt *float64, setting string, takesTies bool) (scale, error) {
 	if passAt != nil {
-		return scale{*passAt}, nil
+		return scale{passAt: *passAt, onTie: unknown}, nil
 	}
 	r, _ := cases.RangeOf(m.Metric)
-	return scale{r.Hi}, m.FirstFault(func(c cases.Case) error {
+	s, middle := scale{passAt: r.Hi, onTie: unknown}, (r.Lo+r.Hi)/2
+	if takesTies {
+		s.tie = &middle
+	}
+	return s, m.FirstFault(func(c cases.Case) error {
 		for _, score := range slices.Sorted(slices.Values(c.Values())) {
-			if score != r.Lo && score != r.Hi && !model.IsMissing(score) {
+			if score != r.Lo && score != r.Hi && !model.IsMissing(score) && (!takesTies || score != middle) {
 				return fmt.Errorf("%s is %v, and not %v or %v: set %s to the least score that is a pass", m.Name, score, r.Hi, r.Lo, setting)
 			}
 		}
@@ -51,24 +60,15 @@ func newScale(m *cases.Metric, passAt *float64, setting string) (scale, error) {
 	})
 }
 
-// majority returns the verdict of most of some scores. A tie is unknown, and so
-// is a lead that the missing ones could overturn.
+// majority returns the verdict of most of some scores. It is unknown if the missing ones could overturn it.
 func (s scale) majority(scores []float64) verdict {
-	lead, missing := 0, 0
-	for _, score := range scores {
-		switch {
-		case model.IsMissing(score):
-			missing++
-		case score >= s.passAt:
-			lead++
-		default:
-			lead--
-		}
-	}
-	switch {
-	case lead > missing:
+	v := s.votes(scores)
+	switch lead := v.Passes - v.Fails; {
+	case len(scores) == 0:
+		return unknown
+	case lead > v.Missing, lead == v.Missing && s.onTie == passed:
 		return passed
-	case -lead > missing:
+	case -lead > v.Missing, -lead == v.Missing && s.onTie == failed:
 		return failed
 	}
 	return unknown
@@ -89,6 +89,8 @@ type trial struct {
 	skipBlanks bool
 	// target is the judge's metric in the run to correct, if that is not the one that has labels.
 	target *cases.Metric
+	// drawing is set if the labels are a sheet that `evpipe label` drew.
+	drawing *drawing
 	// revision is that of the checker which decides. With unrevised, the figures are worked out as revision 1 did.
 	revision  int
 	unrevised bool
@@ -101,14 +103,23 @@ var errWhichAttempt = errors.New("the judge scored several attempts, and no labe
 func newTrial(s settings, verdicts, labels *cases.Metric) (t *trial, err error) {
 	t = &trial{settings: s, pairs: cases.Pair(verdicts, labels, scorerule.Cited)}
 	if t.pairs.Shared == 0 {
+		if err := needsDrawn(t.pairs.Dropped.First[0].ID); err != nil {
+			return nil, err
+		}
 		return nil, fmt.Errorf("no label is on a case that the judge has: the labels have ids such as %q, and the judge %q",
 			t.pairs.Dropped.First[0].ID, t.pairs.Added.First[0].ID)
 	}
-	if t.judge, err = newScale(verdicts, s.PassAt, "pass_at"); err != nil {
+	if t.judge, err = newScale(verdicts, s.PassAt, "pass_at", false); err != nil {
 		return nil, err
 	}
-	if t.people, err = newScale(labels, s.LabelPassAt, "label_pass_at"); err != nil {
+	if t.people, err = newScale(labels, s.LabelPassAt, "label_pass_at", s.Ties != "" || s.Drawn > 0); err != nil {
 		return nil, err
+	}
+	switch s.Ties {
+	case "fail":
+		t.people.onTie = failed
+	case "pass":
+		t.people.onTie = passed
 	}
 	t.skipBlanks = s.BlankLabels == "unlabelled" || s.BlankLabels == "auto" && t.pairs.Added.Count == 0
 	var vague []string

@@ -38,8 +38,10 @@ var Plugin = sdk.Importer[settings]{
 		}
 		return sdk.No
 	},
-	Extensions: []string{".json", ".jsonl"},
-	Import:     importAll,
+	InputField:  "input",
+	AnswerField: "output",
+	Extensions:  []string{".json", ".jsonl"},
+	Import:      importAll,
 }
 
 type settings struct {

@@ -39,8 +39,10 @@ var Plugin = sdk.Importer[settings]{
 		}
 		return sdk.Yes
 	},
-	Extensions: []string{".json", ".jsonl"},
-	Import:     importAll,
+	InputField:  "doc",
+	AnswerField: "resps",
+	Extensions:  []string{".json", ".jsonl"},
+	Import:      importAll,
 }
 
 type settings struct {

@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/evpipe/evpipe/core/export/flat"
+	"github.com/evpipe/evpipe/core/ingest/labelsheet"
 	"github.com/evpipe/evpipe/core/ingest/scorefile"
 	"github.com/evpipe/evpipe/core/ingest/table"
 	"github.com/evpipe/evpipe/core/sdk"
@@ -41,18 +43,27 @@ var Plugin = sdk.Importer[settings]{
 	Recognise:  recognise,
 	Extensions: []string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"},
 	Import: func(_ context.Context, in *sdk.Import, s settings) error {
-		mapping := scorefile.Mapping{Settings: s.Settings, Metric: s.Metric, Value: s.Value, Sparse: s.Sparse, Tools: tools, Check: notAnExport}
+		mapping := scorefile.Mapping{Settings: s.Settings, Metric: s.Metric, Value: s.Value, Sparse: s.Sparse, Tools: tools, Check: checkColumns}
 		mapping.Preferences = &s.Preferences
 		others, _, err := roundtrip.Tables(in, s.Path, flat.Scores)
 		if mapping.Path = others; err != nil {
 			return err
 		}
-		return mapping.Import(in)
+		if err = mapping.Import(in); errors.Is(err, errLabelSheet) {
+			return labelsheet.Import(in, mapping.Settings)
+		}
+		return err
 	},
 }
 
-// notAnExport refuses an export that was not restored, as it would lose what it says of its runs.
-func notAnExport(columns []string) error {
+var errLabelSheet = errors.New("this is a sheet of labels")
+
+// checkColumns stops at a sheet of labels, which has a reader of its own. It refuses an export that was not restored,
+// as that would lose what it says of its runs.
+func checkColumns(columns []string) error {
+	if scorefile.Has(columns, labelsheet.ItemColumn) {
+		return errLabelSheet
+	}
 	if scorefile.Has(columns, flat.StateColumn) {
 		return fmt.Errorf("this is an export of evpipe's in another form; import the file that evpipe wrote, or remove the column %s to have it read as a plain table", flat.StateColumn)
 	}
