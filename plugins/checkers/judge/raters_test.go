@@ -15,7 +15,7 @@ func TestRatersAndTies(t *testing.T) {
 	split, blank := rated(100, 1, 40, 1, 60, 0), rated(100, 1, 40, st.None, 60, 0)
 	halves := st.One(st.M(100, 1, 100, 0), human(100, 1, 40, 0.5, 60, 0))
 	st.Expect(t, judge.Plugin, []st.Want{
-		want("ties count against the judge", split, nil, two+floor, "insufficient", "the raters tie on 40 cases"),
+		want("ties count against the judge", split, nil, two+floor, "undecided", "the raters tie on 40 cases"),
 		want("ties are fails", split, nil, two+floor+`; ties = "fail"`, "pass", "any floor on rater agreement…is 0.8 (…any floor on kappa…is 0.583 ("),
 		want("ties are passes", split, nil, two+`agreement_at_least = 0.9; ties = "pass"`, "fail", "passed 100 of 140"),
 		want("a tie as a label", halves, nil, beside+floor+`; ties = "fail"`, "pass", "failed 100 of 100"),
