@@ -61,6 +61,7 @@ func IsLabel(column string) bool {
 // Read reads a sheet. Of the options, only those that name a delimiter or a workbook's sheet need be set.
 func Read(open func() (io.ReadCloser, error), options table.Options) (*Sheet, error) {
 	options.Known = func(name string) bool { return IsGiven(name) || IsLabel(name) }
+	options.Ignores = IsGiven
 	options.Flatten = func(string) bool { return false }
 	t, err := table.Open(open, options)
 	if err != nil {
