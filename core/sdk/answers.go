@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 // askForAnswers has the importer keep its answers, if labels are to be tied to them, and stores their digests in
 // place of the text that the user did not ask for.
 func (p Importer[S]) askForAnswers(in *Import, settings reflect.Value) {
-	if p.AnswerField == "" || !slices.ContainsFunc(in.Named, func(named model.NamedMetric) bool { return named.Answers }) {
+	if len(p.AnswerFields) == 0 || !slices.ContainsFunc(in.Named, func(named model.NamedMetric) bool { return named.Answers }) {
 		return
 	}
 	var added []string
@@ -22,7 +23,7 @@ func (p Importer[S]) askForAnswers(in *Import, settings reflect.Value) {
 		}
 		keep := settings.FieldByIndex(f.Index)
 		kept := keep.Convert(reflect.TypeFor[[]string]()).Interface().([]string)
-		if added = []string{p.AnswerField}; in.Preview && p.InputField != "" {
+		if added = slices.Clone(p.AnswerFields); in.Preview && p.InputField != "" {
 			added = append(added, p.InputField)
 		}
 		added = slices.DeleteFunc(added, func(name string) bool { return slices.Contains(kept, name) })
@@ -35,7 +36,11 @@ func (p Importer[S]) askForAnswers(in *Import, settings reflect.Value) {
 				stored[name] = text
 			}
 		}
-		draw.AddAnswer(stored, fields[p.InputField], fields[p.AnswerField], in.Preview)
+		answer := ""
+		for _, name := range p.AnswerFields {
+			answer = cmp.Or(answer, fields[name])
+		}
+		draw.AddAnswer(stored, fields[p.InputField], answer, in.Preview)
 		return stored
 	}
 }

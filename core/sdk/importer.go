@@ -46,10 +46,11 @@ type Importer[S any] struct {
 	// Such a file in a folder is never passed over without a note, and if it
 	// is cut off or damaged, the runs are incomplete.
 	Extensions []string
-	// InputField and AnswerField are the names in the importer's keep setting of the two texts that people need
-	// to label a case. With them, `evpipe label` works on its files. They may be empty.
-	InputField, AnswerField string
-	Import                  func(ctx context.Context, in *Import, settings S) error
+	// InputField and AnswerFields are the names in the importer's keep setting of the texts that people need to
+	// label a case. The answer is the first that a case has. With them, `evpipe label` works on the importer's files.
+	InputField   string
+	AnswerFields []string
+	Import       func(ctx context.Context, in *Import, settings S) error
 }
 
 // A Match is an importer's answer on whether a file is its own.

@@ -59,14 +59,14 @@ func (d LabelDraw) DrawsNeeded(floor, wrong, alpha, power float64) int {
 	eachWay := min(wrong, p, 1-p) / 2
 	down, up := q*eachWay/p, (1-q)*eachWay/(1-p)
 	r := d.span()
-	total, _ := casesNeeded([]point{{0, down, 1}, {r.position(p), 1 - down - up, 1}, {1, up, 1}}, r.position(floor), alpha, power)
+	total, _ := new(Sample).casesNeeded([]point{{0, down, 1}, {r.position(p), 1 - down - up, 1}, {1, up, 1}}, r.position(floor), alpha, power)
 	return total
 }
 
 // LabelsNeeded estimates how many pass/fail labels would show a true rate to be above a floor, with the given power.
 // It is 0 if no number would.
 func LabelsNeeded(floor, rate, alpha, power float64) int {
-	total, _ := casesNeeded([]point{{0, 1 - rate, 1}, {1, rate, 1}}, floor, alpha, power)
+	total, _ := new(Sample).casesNeeded([]point{{0, 1 - rate, 1}, {1, rate, 1}}, floor, alpha, power)
 	return total
 }
 

@@ -47,11 +47,11 @@ func (s *Sample) CasesNeeded(side Side, threshold, alpha, power float64) (total 
 	if err != nil {
 		return 0, false, err
 	}
-	total, ok = casesNeeded(points, target, alpha, power)
+	total, ok = s.casesNeeded(points, target, alpha, power)
 	return total, ok, nil
 }
 
-func casesNeeded(points []point, target, alpha, power float64) (total int, ok bool) {
+func (s *Sample) casesNeeded(points []point, target, alpha, power float64) (total int, ok bool) {
 	mean, stderr := moments(points)
 	if mean <= target {
 		return 0, false

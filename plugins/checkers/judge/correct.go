@@ -42,7 +42,7 @@ func (t *trial) correct(m *measure, counts *table) (err error) {
 	m.Sample, err = t.rate(m.Sampling, func(judge, people verdict) (stats.Case, bool) {
 		return people.asCase(passed), !apart || judge != unknown || people == unknown
 	})
-	if m.Sample == nil {
+	if m.Sample == nil || err != nil && !t.unrevised {
 		return err
 	}
 	// Where the run is a sample, so is its share of cases with a verdict, and that takes a part of the error rate.

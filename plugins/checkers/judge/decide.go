@@ -174,7 +174,8 @@ func (t *trial) measureAgreement(m *measure) (err error) {
 		}
 		return judge.asCase(people), slices.Contains(m.about, people)
 	})
-	if m.Sample != nil {
+	// Revision 1 went on after a fault in the clusters, and so reported that there were no cases.
+	if m.Sample != nil && (err == nil || t.unrevised) {
 		m.Estimate, err = m.Sample.Estimate(m.Alpha)
 	}
 	return err

@@ -26,6 +26,7 @@ func TestRatersAndTies(t *testing.T) {
 		want("the judge as a rater", split, nil, `raters = ["a", "m"]; `+floor, "refused", "not the judge's own"),
 		want("a rate alone, with a useless judge", confusion(180, 0, 20, 0), nil, beside+"rate_at_least = 0.8", "pass", ""),
 		want("a rate alone, too high", confusion(180, 0, 20, 0), nil, beside+"rate_at_least = 0.97", "fail", ""),
+		want("clusters of two sizes", st.One(st.M(50, 1, 50, 0).Clustered(30), human(50, 1, 50, 0)), nil, beside+floor, "error", "differ in size"),
 		want("drawn without a sheet", st.One(st.M(9, 1)), st.One(human(9, 1)), apart+"drawn = 5; "+floor, "error", "not a sheet"),
 	})
 }

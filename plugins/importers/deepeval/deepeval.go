@@ -28,10 +28,10 @@ var Plugin = sdk.Importer[settings]{
   keep = ["input", "output", "reason"]
 }`,
 	},
-	Recognise:   recognise,
-	InputField:  "input",
-	AnswerField: "output",
-	Extensions:  []string{".json"},
+	Recognise:    recognise,
+	InputField:   "input",
+	AnswerFields: []string{"output", "turns"},
+	Extensions:   []string{".json"},
 	Import: func(_ context.Context, in *sdk.Import, s settings) error {
 		return in.EachFile(s.Path, func(f sdk.File) error { return importFile(in, f, s) })
 	},

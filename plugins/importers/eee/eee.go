@@ -38,10 +38,10 @@ var Plugin = sdk.Importer[settings]{
 		}
 		return sdk.No
 	},
-	InputField:  "input",
-	AnswerField: "output",
-	Extensions:  []string{".json", ".jsonl"},
-	Import:      importAll,
+	InputField:   "input",
+	AnswerFields: []string{"output"},
+	Extensions:   []string{".json", ".jsonl"},
+	Import:       importAll,
 }
 
 type settings struct {

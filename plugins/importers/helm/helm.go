@@ -32,11 +32,11 @@ var Plugin = sdk.Importer[settings]{
   keep = ["input", "output"]
 }`,
 	},
-	Recognise:   recognise,
-	InputField:  "input",
-	AnswerField: "output",
-	Extensions:  []string{".json"},
-	Import:      importAll,
+	Recognise:    recognise,
+	InputField:   "input",
+	AnswerFields: []string{"output"},
+	Extensions:   []string{".json"},
+	Import:       importAll,
 }
 
 type settings struct {

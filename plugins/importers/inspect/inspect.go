@@ -32,10 +32,10 @@ var Plugin = sdk.Importer[settings]{
   keep   = ["args.order"]
 }`,
 	},
-	Recognise:   recognise,
-	InputField:  "input",
-	AnswerField: "output",
-	Extensions:  []string{".eval", ".json"},
+	Recognise:    recognise,
+	InputField:   "input",
+	AnswerFields: []string{"output"},
+	Extensions:   []string{".eval", ".json"},
 	Import: func(_ context.Context, in *sdk.Import, s settings) error {
 		return in.EachFile(s.Path, func(f sdk.File) error { return importLog(in, f, s) })
 	},

@@ -41,10 +41,10 @@ var Plugin = sdk.Importer[settings]{
   categories = { good = 1, partial = 0.5, bad = 0 }
 }`,
 	},
-	Recognise:   recognise,
-	InputField:  "input",
-	AnswerField: "output",
-	Extensions:  []string{".json", ".jsonl", ".csv"},
+	Recognise:    recognise,
+	InputField:   "input",
+	AnswerFields: []string{"output"},
+	Extensions:   []string{".json", ".jsonl", ".csv"},
 	Import: func(_ context.Context, in *sdk.Import, s settings) error {
 		all := newCollection(in, &s)
 		if err := in.EachFile(s.Path, all.reader(func(*record) bool { return true })); err != nil {

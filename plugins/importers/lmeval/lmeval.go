@@ -39,10 +39,10 @@ var Plugin = sdk.Importer[settings]{
 		}
 		return sdk.Yes
 	},
-	InputField:  "doc",
-	AnswerField: "resps",
-	Extensions:  []string{".json", ".jsonl"},
-	Import:      importAll,
+	InputField:   "doc",
+	AnswerFields: []string{"resps"},
+	Extensions:   []string{".json", ".jsonl"},
+	Import:       importAll,
 }
 
 type settings struct {

@@ -26,10 +26,10 @@ var Plugin = sdk.Importer[settings]{
   keep = ["expected", "sampled"]
 }`,
 	},
-	Recognise:   recognise,
-	InputField:  "prompt",
-	AnswerField: "sampled",
-	Extensions:  []string{".jsonl", ".json"},
+	Recognise:    recognise,
+	InputField:   "prompt",
+	AnswerFields: []string{"sampled"},
+	Extensions:   []string{".jsonl", ".json"},
 	Import: func(ctx context.Context, in *sdk.Import, s settings) error {
 		for _, f := range s.Path {
 			err := ingest.ReadText(in, f, func(r io.Reader) error { return readLog(in, f, r, s) })

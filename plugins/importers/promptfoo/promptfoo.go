@@ -29,10 +29,10 @@ var Plugin = sdk.Importer[settings]{
   keep = ["vars.question", "output", "reason"]
 }`,
 	},
-	Recognise:   recognise,
-	InputField:  "prompt",
-	AnswerField: "output",
-	Extensions:  []string{".json", ".jsonl"},
+	Recognise:    recognise,
+	InputField:   "prompt",
+	AnswerFields: []string{"output"},
+	Extensions:   []string{".json", ".jsonl"},
 	Import: func(_ context.Context, in *sdk.Import, s settings) error {
 		return in.EachFile(s.Path, func(f sdk.File) error { return importFile(in, f, s) })
 	},
