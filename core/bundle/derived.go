@@ -1,6 +1,8 @@
 package bundle
 
 import (
+	"archive/zip"
+	"cmp"
 	"slices"
 
 	"github.com/evpipe/evpipe/core/model"
@@ -31,6 +33,49 @@ func (r *Run) Origin() *Run {
 		r = inputs[0]
 	}
 	return r
+}
+
+// JoinDerived returns the runs with each derived run's scores as further metrics of its origin, so that one system
+// on one suite is one run again. A derived run stays apart if it has traces, or a metric's name is taken.
+func (e *Evidence) JoinDerived() (runs []*Run) {
+	joined := map[*Run]*Run{}
+	for _, run := range e.Runs {
+		origin := run.Origin()
+		into := cmp.Or(joined[origin], origin)
+		isTaken := func(m model.Metric) bool { _, has := into.Metric(m.Name); return has }
+		if origin == run || run.Traces > 0 || run.System != origin.System || run.Suite != origin.Suite || slices.ContainsFunc(run.Metrics, isTaken) {
+			runs = append(runs, run)
+		} else {
+			joined[origin] = into.with(run)
+		}
+	}
+	for i, run := range runs {
+		runs[i] = cmp.Or(joined[run], run)
+	}
+	return runs
+}
+
+// with returns a view of the run that also has another's scores, and its kept fields if the run has none.
+func (r *Run) with(other *Run) *Run {
+	description := r.WithMetricsOf(other.Run)
+	view := &archive{members: map[string]*zip.File{}}
+	add := func(from *Run, name, as string) {
+		e, _ := from.archive.find(name)
+		e.Name, view.members[as] = as, from.archive.members[name]
+		view.entries = append(view.entries, e)
+	}
+	for _, e := range r.segments() {
+		add(r, e.Name, e.Name)
+	}
+	for _, prefix := range []string{scoresPrefix, detailsPrefix} {
+		if own := len(r.numbered(r.folder + prefix)); own == 0 || prefix == scoresPrefix {
+			for i, name := range other.numbered(other.folder + prefix) {
+				add(other, name, segmentName(r.folder+prefix, own+i))
+			}
+		}
+	}
+	slices.SortFunc(view.entries, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
+	return &Run{&description, r.evidence, view, r.folder}
 }
 
 // DeriveFrom records that the run is made from some others, whose gaps evpipe then gives it.

@@ -132,6 +132,20 @@ func (r *Run) Inherit(inputs []*Run) {
 	r.Sources = slices.Compact(r.Sources)
 }
 
+// WithMetricsOf describes the run as if it had the scores of a run that was derived from it, and that one's gaps.
+func (r *Run) WithMetricsOf(derived *Run) Run {
+	both := *r
+	both.Metrics = slices.SortedFunc(slices.Values(slices.Concat(r.Metrics, derived.Metrics)), func(a, b Metric) int { return cmp.Compare(a.Name, b.Name) })
+	both.Incomplete, both.Failures = distinct(r.Incomplete, derived.Incomplete), distinct(r.Failures, derived.Failures)
+	both.Notes, both.Evaluators = distinct(r.Notes, derived.Notes), slices.Clone(r.Evaluators)
+	for _, evaluator := range derived.Evaluators {
+		if !slices.Contains(both.Evaluators, evaluator) {
+			both.Evaluators = append(both.Evaluators, evaluator)
+		}
+	}
+	return both
+}
+
 func distinct(lists ...[]Note) (notes []Note) {
 	seen := map[string]bool{}
 	for _, note := range slices.Concat(lists...) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
@@ -176,14 +177,19 @@ func (t *attempts) unpairUneven() {
 func (t *attempts) like(labels model.Score) *attempt {
 	a := &attempt{Case: strings.Clone(labels.Case), cells: make([]cell, len(t.metrics))}
 	t.label(a, labels)
-	if scored := t.first[keyOf(labels.Case, labels.Attempt)]; scored != nil {
-		t.label(a, scored.labels())
-		if scored.traced = true; scored.repeat == nil {
-			a.cells = scored.cells
-		}
-		for r := scored.repeat; r != nil && !r.traced; r = r.repeat {
-			r.traced = true
-		}
+	scored := t.first[keyOf(labels.Case, labels.Attempt)]
+	if scored == nil {
+		return a
+	}
+	shared := scored.labels()
+	shared.Attempt = ""
+	t.label(a, shared)
+	// Unlabelled traces of one case are its attempts in turn.
+	for n := 2; labels.Attempt == "" && scored != nil && scored.traced; n++ {
+		scored = cmp.Or(scored.repeat, t.first[keyOf(labels.Case, strconv.Itoa(n))])
+	}
+	if scored != nil {
+		a.Attempt, a.cells, scored.traced = cmp.Or(a.Attempt, scored.Attempt), scored.cells, true
 	}
 	return a
 }

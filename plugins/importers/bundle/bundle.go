@@ -144,7 +144,11 @@ func (s *settings) pick(b *bundle.Bundle, f sdk.File) (picked []shard, err error
 			return nil, fmt.Errorf("has no importer %q, only %s.%s", name, model.List(importers), suggest.Hint(name, importers))
 		}
 	}
-	for _, run := range b.Runs {
+	runs := b.Runs
+	if len(wanted) == 0 {
+		runs = b.JoinDerived()
+	}
+	for _, run := range runs {
 		switch {
 		case len(wanted) > 0 && !slices.Contains(wanted, run.Importer):
 		case run.Error != nil:
