@@ -76,6 +76,7 @@ func (c *contest) measure(ctx context.Context) (err error) {
 // enter gives each system a place.
 func (c *contest) enter() {
 	var lacking []*Place
+	var partial []string
 	for _, e := range c.entries {
 		s := &side{Place: &Place{System: e.System}, metric: c.Name}
 		if e.Columns != nil {
@@ -87,9 +88,12 @@ func (c *contest) enter() {
 			continue
 		}
 		if s.partial = len(s.runs) < len(e.Runs) || slices.ContainsFunc(s.runs, func(run *bundle.Run) bool { return !run.Complete() }); s.partial {
-			c.note("%s has a run that is incomplete or lacks this metric, so it cannot be shown better than another", e.System)
+			partial = append(partial, e.System)
 		}
 		c.sides, c.Systems = append(c.sides, s), append(c.Systems, s.Place)
+	}
+	if len(partial) > 0 {
+		c.note("a system cannot be shown better than another if one of its runs is incomplete or lacks this metric: %s", few(partial))
 	}
 	for _, place := range lacking {
 		c.Systems = append(c.Systems, place)

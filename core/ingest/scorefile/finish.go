@@ -172,13 +172,20 @@ func (r *reading) checkSpellings() error {
 		}
 	}
 	for _, what := range slices.Sorted(maps.Keys(names)) {
-		spellings := map[string]string{}
-		for _, name := range names[what] {
-			if other, seen := spellings[lookalike(name)]; seen && other != name {
-				return fmt.Errorf("%+q and %+q look like one %s; spell it the same way in every row, or rename one", other, name, what)
-			}
-			spellings[lookalike(name)] = name
+		if err := checkSpelledAlike(what, names[what]); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func checkSpelledAlike(what string, names []string) error {
+	spellings := map[string]string{}
+	for _, name := range names {
+		if other, seen := spellings[lookalike(name)]; seen && other != name {
+			return fmt.Errorf("%+q and %+q look like one %s; spell it the same way in every row, or rename one", other, name, what)
+		}
+		spellings[lookalike(name)] = name
 	}
 	return nil
 }

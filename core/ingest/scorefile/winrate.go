@@ -73,6 +73,10 @@ func (p *poll) count(system string) error {
 		b.shares[first] = append(b.shares[first], share)
 	}
 	names := slices.Sorted(maps.Keys(systems))
+	// Votes under another spelling would escape a rule on the system.
+	if err := checkSpelledAlike("system", names); err != nil {
+		return err
+	}
 	if system != "" && !systems[system] {
 		return fmt.Errorf("system is %q, but the votes are between %s.%s", system, model.List(names), suggest.Hint(system, names))
 	}
