@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -48,23 +47,5 @@ goes to stdout.`,
 		defer a.err.Graph(g)
 		return g.WriteJSON(a.stdout)
 	}
-	return cmd
-}
-
-func (a *app) logCommand() *cobra.Command {
-	var pipeline string
-	cmd := &cobra.Command{
-		Use:   "log",
-		Short: "List the stored runs, and the trend of each metric that a rule estimated",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			history, err := a.engine.Log(cmd.Context(), filepath.Dir(pipeline))
-			if err != nil {
-				return err
-			}
-			return a.print(history, func() { a.out.History(history) })
-		},
-	}
-	cmd.Flags().VarP((*fileName)(&pipeline), "file", "f", "use the store beside this pipeline `FILE`")
 	return cmd
 }

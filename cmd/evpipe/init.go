@@ -16,15 +16,18 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Write a short pipeline for your result files",
 		Long: `Write a short, commented pipeline that runs as it is: thresholds for scores, a
 comparison for two files (the baseline first), and contracts for traces. With no
-PATH, look for results below the working folder.
+PATH, look for results below the working folder. The baseline of two files is also
+kept in baselines/, as a fixed anchor, so that small drops cannot add up.
 
 Its limits are fixed defaults, never fitted to your results, so the first run may
 well not pass. An existing file is never replaced.`,
 		Example: `  evpipe init results.json
-  evpipe init baseline.eval candidate.eval`,
+  evpipe init baseline.eval candidate.eval
+  evpipe init --history results.json`,
 	}
 	importerFlags(cmd, &options.As, options.Settings)
 	directionFlags(cmd, &options.LowerIsBetter, &options.HigherIsBetter)
+	cmd.Flags().BoolVar(&options.History, "history", false, "compare one run's results with the baselines named main and anchor")
 	cmd.Flags().VarP((*fileName)(&options.Out), "file", "f", "the pipeline `FILE` to write")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options.Paths = args

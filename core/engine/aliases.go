@@ -103,6 +103,42 @@ type Damaged = api.Damaged
 // A History is a store's runs, newest first, and the trend of each metric that a rule estimated.
 type History = api.History
 
+// PromoteOptions are the arguments of Promote.
+type PromoteOptions = api.PromoteOptions
+
+// A Promotion describes the baselines that Promote wrote.
+type Promotion = api.Promotion
+
+// A Promoted is one name of a promotion.
+type Promoted = api.Promoted
+
+// PruneOptions are the arguments of Prune.
+type PruneOptions = api.PruneOptions
+
+// Pruned describes what Prune removed, or would remove.
+type Pruned = api.Pruned
+
+// A PrunedBundle is an old bundle, with the reason if it stays.
+type PrunedBundle = api.PrunedBundle
+
+// SiteOptions are the arguments of Site.
+type SiteOptions = api.SiteOptions
+
+// A Site describes the pages that Site wrote.
+type Site = api.Site
+
+// A Baseline is a bundle that has a name.
+type Baseline = api.Baseline
+
+// A Level is one metric's mean in each run, oldest first.
+type Level = api.Level
+
+// A LevelPoint is one run's mean and interval.
+type LevelPoint = api.LevelPoint
+
+// A Drift is what became of one metric between the anchor and the newest run.
+type Drift = api.Drift
+
 // A LoggedRun is one run of a stored bundle.
 type LoggedRun = api.LoggedRun
 

@@ -28,6 +28,7 @@ import (
 	"github.com/evpipe/evpipe/core/internal/scaffold"
 	"github.com/evpipe/evpipe/core/internal/session"
 	"github.com/evpipe/evpipe/core/internal/signing"
+	"github.com/evpipe/evpipe/core/internal/site"
 	"github.com/evpipe/evpipe/core/internal/verifying"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/outcome"
@@ -132,9 +133,32 @@ func (e *Engine) Plan(ctx context.Context, options PlanOptions) (*Plan, error) {
 	return explore.Plan(ctx, e.config(), options)
 }
 
-// Log lists the runs that are stored in a project's folder. It reads no evidence, and verifies none.
+// Log lists the runs that are stored in a project's folder, with each metric's level and its drift from the anchor.
+// It verifies none of them.
 func (e *Engine) Log(ctx context.Context, project string) (*History, error) {
 	return history.Log(ctx, e.config(), project)
+}
+
+// Promote verifies a bundle and makes it a named baseline. It refuses a run that did not hold, but for a first one
+// that lacked only a baseline. A bundle that does not verify gives an *UnsoundError.
+func (e *Engine) Promote(ctx context.Context, options PromoteOptions) (*Promotion, error) {
+	return history.Promote(ctx, e.config(), options)
+}
+
+// What Prune keeps by default: so many of the newest bundles, and all of the last so many days.
+const (
+	DefaultPruneKeep = history.DefaultKeep
+	DefaultPruneDays = history.DefaultDays
+)
+
+// Prune removes old bundles from a project's store. It spares named baselines, and what sign-offs and kept runs need.
+func (e *Engine) Prune(ctx context.Context, options PruneOptions) (*Pruned, error) {
+	return history.Prune(ctx, options)
+}
+
+// Site verifies a project's stored runs and named baselines, and writes static pages across them.
+func (e *Engine) Site(ctx context.Context, options SiteOptions) (*Site, error) {
+	return site.Write(ctx, e.config(), options)
 }
 
 // Graph draws the evidence graph. It decides nothing, and reads no bundle's evidence.

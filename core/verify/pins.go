@@ -47,8 +47,16 @@ func (v *verifier) checkPolicy() error {
 
 // PolicyDifferences names the first few values on which two policies differ.
 func PolicyDifferences(inBundle, inPipeline []byte) (lines []string) {
-	const most = 10
-	got, want := flattenPolicy(inBundle), flattenPolicy(inPipeline)
+	return differences(inBundle, inPipeline, 10, "is only in the bundle", "is only in the pipeline", "%s is %.200s in the bundle and %.200s in the pipeline")
+}
+
+// PolicyChanges names every value that changed from one policy to the next.
+func PolicyChanges(before, after []byte) (lines []string) {
+	return differences(before, after, -1, "was removed", "was added", "%s changed from %.200s to %.200s")
+}
+
+func differences(first, second []byte, most int, onlyFirst, onlySecond, bothFormat string) (lines []string) {
+	got, want := flattenPolicy(first), flattenPolicy(second)
 	either := maps.Clone(got)
 	maps.Copy(either, want)
 	absent := "" // a block that one side lacks is named once, not for each of its settings
@@ -58,11 +66,11 @@ func PolicyDifferences(inBundle, inPipeline []byte) (lines []string) {
 		switch {
 		case len(lines) == most || absent != "" && strings.HasPrefix(name, absent):
 		case !inWant:
-			lines, absent = append(lines, name+" is only in the bundle"), name+" "
+			lines, absent = append(lines, name+" "+onlyFirst), name+" "
 		case !inGot:
-			lines, absent = append(lines, name+" is only in the pipeline"), name+" "
+			lines, absent = append(lines, name+" "+onlySecond), name+" "
 		case x != y:
-			lines = append(lines, fmt.Sprintf("%s is %.200s in the bundle and %.200s in the pipeline", name, x, y))
+			lines = append(lines, fmt.Sprintf(bothFormat, name, x, y))
 		}
 	}
 	return lines

@@ -9,6 +9,8 @@ type InitOptions struct {
 	Settings map[string]string
 	// Out is the file to write; by default pipeline.hcl.
 	Out string
+	// History compares one run's results with the baselines named main and anchor.
+	History bool
 	// These are as in DiffOptions.
 	LowerIsBetter, HigherIsBetter []string
 }

@@ -43,7 +43,7 @@ func StoreEntries(project string) (int, error) {
 }
 
 // RecordInStore adds a file in a project's store to its log, as the latest bundle.
-func RecordInStore(project, path string) error { return store.Of(project).Record(path) }
+func RecordInStore(project, path string) error { return store.Of(project).Record(path, "") }
 
 // WriteBarePage writes the start of a page that carries a zip, which need not be a bundle.
 func WriteBarePage(page *bytes.Buffer, zip []byte) error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/evpipe/evpipe/core/internal/pipeline"
+	"github.com/evpipe/evpipe/core/internal/store"
 	"github.com/evpipe/evpipe/core/model"
 )
 
@@ -18,6 +19,9 @@ func (g *Gate) describeChanges(differing []string, before, after string) {
 	var files []model.RuleChange
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(differing))) {
 		message := "the file differs"
+		if baseline := g.baselineAt(name); baseline != "" {
+			message = "the baseline " + baseline + " differs, which changes what the candidate is compared with"
+		}
 		if name == pipelineName {
 			was, err := g.repo.File(g.Ctx, before, name, pipeline.MaxFileSize)
 			now := g.plan.Text()
@@ -34,4 +38,14 @@ func (g *Gate) describeChanges(differing []string, before, after string) {
 	}
 	g.changes = append(g.changes, files...)
 	model.SortChanges(g.changes)
+}
+
+// baselineAt returns the name of the baseline that the pipeline reads at a path of the repository, or "".
+func (g *Gate) baselineAt(path string) string {
+	for _, block := range g.plan.Policy.Importers {
+		if name := block.BaselineName(); name != "" && g.repo.Path(path) == store.Of(pipeline.RealPath(g.plan.Dir)).Baseline(name) {
+			return name
+		}
+	}
+	return ""
 }

@@ -31,6 +31,19 @@ func findRepository(ctx context.Context, folder string) (*Repository, error) {
 	return &Repository{root}, err
 }
 
+// Head returns the commit that is checked out in a folder, or "". Outside a repository it starts no program.
+func Head(ctx context.Context, folder string) string {
+	for dir, below := folder, ""; dir != below; dir, below = filepath.Dir(dir), dir {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			if id, err := (&Repository{folder}).Commit(ctx, "HEAD"); err == nil {
+				return id
+			}
+			break
+		}
+	}
+	return ""
+}
+
 // Commit returns the full id of the commit that a revision names.
 func (r *Repository) Commit(ctx context.Context, revision string) (string, error) {
 	id, err := r.run(ctx, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")

@@ -17,6 +17,7 @@ import (
 	"github.com/evpipe/evpipe/core/internal/importing"
 	"github.com/evpipe/evpipe/core/internal/pipeline"
 	"github.com/evpipe/evpipe/core/internal/session"
+	"github.com/evpipe/evpipe/core/internal/verifying"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/verify"
 	"github.com/evpipe/evpipe/core/x/lazy"
@@ -60,13 +61,21 @@ func (g *Gate) takeEvidence() ([]*importing.Part, error) {
 		file.Close()
 		return nil, err
 	}
-	if len(g.plan.Policy.Importers) == 0 {
-		return nil, file.Close()
+	if !slices.ContainsFunc(g.plan.Policy.Importers, func(b model.ImporterBlock) bool { return b.BaselineName() == "" && !b.IsDerived() }) {
+		defer file.Close() // no part takes it over
 	}
 	var parts []*importing.Part
 	for _, block := range g.plan.Policy.Importers {
 		if block.IsDerived() { // by this pipeline's settings, whatever the file has
 			parts = append(parts, &importing.Part{Block: block})
+			continue
+		}
+		// A named baseline is among the rules, so it comes from this checkout. The file's copy may be old or false.
+		if block.BaselineName() != "" {
+			ours, err := importing.All(g.Session, g.plan, []model.ImporterBlock{block}, importing.ForRules(&g.plan.Policy), verifying.InputVerifier(g.Session))
+			if parts = append(parts, ours...); err != nil {
+				return parts, err
+			}
 			continue
 		}
 		own := *file.Evidence // the parts share one open file

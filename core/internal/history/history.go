@@ -1,17 +1,13 @@
-// Package history is `evpipe log` and `evpipe graph`, which read a project's stored bundles.
+// Package history is `evpipe log`, `graph`, `promote` and `prune`, which work on a project's stored bundles.
 package history
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/engine/api"
 	"github.com/evpipe/evpipe/core/export/graph"
-	"github.com/evpipe/evpipe/core/internal/session"
 	"github.com/evpipe/evpipe/core/internal/store"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/fileio"
@@ -23,7 +19,6 @@ type stored struct {
 	*graph.Record
 	policy *model.Policy
 	path   string
-	time   time.Time
 }
 
 func readStored(path string) (stored, error) {
@@ -65,10 +60,10 @@ func eachStored(ctx context.Context, from store.Store, visit func(stored)) (dama
 		}
 		err := start(func() (read, error) {
 			s, err := readStored(from.Path(entry))
-			if err == nil && !strings.HasPrefix(entry.File, graph.Short(s.BundleDigest)) {
-				err = errors.New("it is not the bundle that was stored under this name")
+			if err == nil {
+				err = checkStoredName(entry.File, s.BundleDigest)
 			}
-			if s.time = entry.Time; err != nil {
+			if err != nil {
 				s.path = fileio.ShortPath(from.Path(entry))
 			}
 			return read{s, err}, ctx.Err()
@@ -80,49 +75,3 @@ func eachStored(ctx context.Context, from store.Store, visit func(stored)) (dama
 	err = queue.Wait()
 	return damaged, err
 }
-
-// Log lists the runs that are stored in a project's folder. It reads no evidence, and verifies none.
-func Log(ctx context.Context, config *session.Config, project string) (h *api.History, err error) {
-	h = &api.History{Runs: []api.LoggedRun{}, Trends: []*api.Trend{}}
-	trends := map[api.Series]*api.Trend{}
-	h.Damaged, err = eachStored(ctx, store.Of(project), func(s stored) {
-		runs := map[string]*model.Run{}
-		for i := range s.Runs {
-			run := &s.Runs[i].Run
-			runs[run.ID] = run
-			h.Runs = append(h.Runs, api.LoggedRun{
-				Time: s.time, Bundle: s.path, BundleDigest: s.BundleDigest, Verdict: s.Verdict, ID: run.ID,
-				System: run.System, Suite: run.Suite, Complete: run.Complete(),
-			})
-		}
-		taken := map[api.Series]*model.Estimate{}
-		for _, d := range s.Decisions {
-			run := runs[d.Run]
-			if run == nil || d.Estimate == nil {
-				continue
-			}
-			series := api.Series{
-				Importer: run.Importer, System: run.System.Name, Suite: run.Suite.Name, Metric: d.Estimate.Metric,
-				Statistic: d.Estimate.Statistic, Slice: d.Slice,
-			}
-			if first := taken[series]; first != nil && sameValue(first.Value, d.Estimate.Value) {
-				continue
-			} else if first != nil {
-				series.Rule = d.ID
-			}
-			if taken[series] = d.Estimate; trends[series] == nil {
-				trends[series] = &api.Trend{Series: series}
-				h.Trends = append(h.Trends, trends[series])
-			}
-			trends[series].Points = append(trends[series].Points, api.Point{
-				Time: s.time, BundleDigest: s.BundleDigest, Complete: run.Complete(), Estimate: d.Estimate,
-			})
-		}
-	})
-	for _, trend := range h.Trends {
-		slices.Reverse(trend.Points)
-	}
-	return h, err
-}
-
-func sameValue(a, b *float64) bool { return a == b || a != nil && b != nil && *a == *b }

@@ -170,6 +170,8 @@ type Purpose struct {
 	Named []model.NamedMetric
 	// Preview says that nothing will be sealed.
 	Preview bool
+	// Candidates are the importers that the rules compare with this one. A named baseline gives their runs.
+	Candidates []string
 	// Round and Reports are for the command importer, as in sdk.Import.
 	Round   int
 	Reports string

@@ -113,6 +113,9 @@ func importPart(s *session.Session, plan *pipeline.Plan, p *Part, purpose host.P
 	} else if err != nil {
 		return err
 	}
+	if settings, err = withCandidates(p.Block, settings, purpose.Candidates); err != nil {
+		return err
+	}
 	versions, err := versionsOf(plan, p.Block.Ties)
 	if err != nil {
 		return err

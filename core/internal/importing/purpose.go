@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/check/derive"
 	"github.com/evpipe/evpipe/core/internal/host"
 	"github.com/evpipe/evpipe/core/model"
@@ -50,7 +51,44 @@ func ForRules(policy *model.Policy) func(address string) host.Purpose {
 			named[address] = append(named[address], namedBy(block, named[block.Address()])...)
 		}
 	}
-	return func(address string) host.Purpose { return host.Purpose{Named: named[address]} }
+	return func(address string) host.Purpose {
+		return host.Purpose{Named: named[address], Candidates: candidatesOf(policy, address)}
+	}
+}
+
+// candidatesOf returns the importers that the rules measure against a named baseline. Where they read scores that
+// are derived from the baseline, it returns the importers that the candidates' scores are derived from.
+func candidatesOf(policy *model.Policy, baseline string) (addresses []string) {
+	if !slices.ContainsFunc(policy.Importers, func(b model.ImporterBlock) bool { return b.BaselineName() != "" && b.Address() == baseline }) {
+		return nil
+	}
+	var direct, sources []string
+	for _, c := range policy.Checkers {
+		if slices.Contains(c.Also, baseline) {
+			direct = append(direct, c.Input...)
+		} else if slices.Contains(policy.WithInputs(c.Also...), baseline) {
+			sources = append(sources, policy.WithInputs(c.Input...)...)
+		}
+	}
+	for _, b := range policy.Importers {
+		if b.BaselineName() == "" && (slices.Contains(direct, b.Address()) || !b.IsDerived() && slices.Contains(sources, b.Address())) {
+			addresses = append(addresses, b.Address())
+		}
+	}
+	return addresses
+}
+
+// withCandidates makes a named baseline give the runs that the candidates' importers made, unless it has a `from`.
+func withCandidates(block model.ImporterBlock, settings []byte, candidates []string) ([]byte, error) {
+	if len(candidates) == 0 || canon.Member(block.Settings, "from") != nil {
+		return settings, nil
+	}
+	var values map[string]any
+	if err := json.Unmarshal(settings, &values); err != nil {
+		return nil, err
+	}
+	values["from"] = candidates
+	return json.Marshal(values)
 }
 
 // namedBy returns the metrics that a derived block may read of its inputs, given those that are asked of it.
@@ -86,6 +124,6 @@ func ForStored(stored *bundle.Bundle) func(address string) host.Purpose {
 				}
 			}
 		}
-		return host.Purpose{Named: named}
+		return host.Purpose{Named: named, Candidates: rules(address).Candidates}
 	}
 }

@@ -133,6 +133,9 @@ func (plan *Plan) add(b *Block) hcl.Diagnostics {
 			policy[s.Name] = values[s.Name]
 		}
 	}
+	if diags := plan.addBaseline(b, attributes); diags.HasErrors() {
+		return diags
+	}
 	var err error
 	if b.Settings, err = canon.Marshal(policy); err != nil {
 		return b.Fault("", "Invalid setting", err.Error())

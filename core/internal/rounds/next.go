@@ -165,6 +165,11 @@ func (l *loop) repeatedIn(addresses []string) (found []*repeated) {
 
 // helpersOf returns the importers whose next round could settle an open decision, or why there are none.
 func (l *loop) helpersOf(rule rule, d model.Decision) (helpers []*repeated, why string) {
+	// A run that has no baseline yet is to become it, and every later comparison is limited by its rounds.
+	if slices.ContainsFunc(l.runsOf(rule.Also...), func(run *bundle.Run) bool { return run.AwaitsPromotion() }) {
+		spent := func(r *repeated) bool { return r.ended != "" || r.done >= r.most }
+		return slices.DeleteFunc(l.repeatedIn(rule.Input), spent), rule.Address() + " has no baseline yet"
+	}
 	// A waiver overrules too, but whether it applies must not depend on when the rounds stop.
 	waivable := slices.ContainsFunc(l.plan.Policy.Waivers, func(w model.Waiver) bool { return slices.Contains(w.Blocks, rule.Address()) })
 	if !scorerule.RoundsCouldSettle(d) || len(d.Overruled) > 0 && !waivable {

@@ -246,7 +246,8 @@ func storeBundle(s *session.Session, b *bundle.Bundle, project, out string) (pat
 	into, err := store.Create(project)
 	if err == nil {
 		stored := into.PathFor(b)
-		path, steps = fileio.ShortPath(stored), append(steps, func() error { return into.Record(stored) })
+		commit := cmp.Or(b.Context.Commit, gitgate.Head(s.Ctx, project))
+		path, steps = fileio.ShortPath(stored), append(steps, func() error { return record(s, b, into, commit) })
 		err = storeAt(s, b, stored)
 	}
 	if err != nil && !errors.Is(err, store.ErrReadOnly) {
@@ -278,4 +279,21 @@ func storeAt(s *session.Session, b *bundle.Bundle, path string) error {
 		return signed.Close()
 	}
 	return staged.Commit()
+}
+
+// record adds a stored bundle to the log. An earlier run may have made the same bundle, which `prune` may have
+// removed since storeAt. Prune takes the same lock, and spares what the log has gained.
+func record(s *session.Session, b *bundle.Bundle, into store.Store, commit string) error {
+	path := into.PathFor(b)
+	defer session.LockFolders(path)()
+	if !fileio.IsRegular(path) {
+		staged, err := s.StageCopy(b.Path(), path)
+		if err != nil {
+			return err
+		}
+		if err := staged.Commit(); err != nil {
+			return err
+		}
+	}
+	return into.Record(path, commit)
 }

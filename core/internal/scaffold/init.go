@@ -36,6 +36,7 @@ var recipes = []recipe{
 	scaleRecipe,
 	noiseRecipe,
 	compareRecipe,
+	historyRecipe,
 	subsetRecipe,
 	thresholdRecipe,
 	unreadRecipe,
@@ -52,8 +53,12 @@ type draft struct {
 	rules   strings.Builder
 	guesses map[string]scaleGuess // by metric
 	repeats map[*adhoc.Input]repeats
-	// compared has the metrics of a candidate that a comparison over reruns decides.
+	// compared has the metrics of a candidate that a comparison decides without a limit.
 	compared map[*adhoc.Input][]string
+
+	history   bool           // the user asked for comparisons with named baselines
+	baselines []*adhoc.Input // the importers of named baselines
+	anchor    *anchor
 }
 
 // Init writes a short pipeline for some result files. It never replaces a
@@ -62,7 +67,7 @@ func Init(ctx context.Context, config *session.Config, options api.InitOptions) 
 	d := &draft{Scaffold: api.Scaffold{
 		Path: cmp.Or(options.Out, pipeline.DefaultFile), Importers: []string{}, Checkers: []string{},
 		Notes: []string{},
-	}}
+	}, history: options.History}
 	if _, err := os.Lstat(d.Path); err == nil {
 		return nil, fmt.Errorf("%s already exists, and was left as it is; -f FILE writes another", d.Path)
 	}
@@ -87,6 +92,9 @@ func Init(ctx context.Context, config *session.Config, options api.InitOptions) 
 	text := d.text()
 	if _, err := importing.PlanComposed(s, d.Path, text); err != nil {
 		return nil, fmt.Errorf("the pipeline for these files would not run, so none was written: %w", err)
+	}
+	if err := d.writeAnchor(s); err != nil {
+		return nil, fmt.Errorf("the baseline could not be kept as an anchor, so no pipeline was written: %w", err)
 	}
 	return &d.Scaffold, writeScaffoldFile(d.Path, text)
 }
@@ -258,7 +266,7 @@ checker "threshold" "quality" {
 )
 
 func (d *draft) text() []byte {
-	inputs := slices.Concat(d.inputs, d.broken)
+	inputs := slices.Concat(d.inputs, d.broken, d.baselines)
 	if len(inputs) == 0 {
 		d.note("no results were found, so its path and metric are for you to fill in")
 		d.note("for a gate on your own tests, delete it and run `evpipe init --gate STACK`; `evpipe init --help` lists the stacks")

@@ -304,24 +304,17 @@ func compareRecipe(d *draft) error {
 	}
 	adoptDirections(candidate.Overviews, baseline.Overviews)
 	comment, inputs := compareComment, []string{"input = " + candidate.Reference(), "baseline = " + baseline.Reference()}
+	var shared []*metricGroup
 	add := func(comment, name string, g *metricGroup) {
-		var lines []string
 		// A range in the block would hide that the two files declare different ones.
-		if !slices.ContainsFunc(slices.Concat(baseline.Overviews, candidate.Overviews), g.hasOtherScale) {
-			lines = append(lines, g.rangeLine())
-		}
-		direction := fmt.Sprintf("lower_is_better = %t", g.direction.IsLower())
-		if g.direction == cases.Unclear {
-			direction = "# Set lower_is_better to true or false."
-		} else if !g.declared {
-			direction += " # only the name suggests it"
-		}
-		margin := startingMargin
+		oneScale := !slices.ContainsFunc(slices.Concat(baseline.Overviews, candidate.Overviews), g.hasOtherScale)
 		if g.claim.overReruns {
-			margin, d.compared[candidate] = explore.RerunsMargin, append(d.compared[candidate], g.metrics...)
+			d.compared[candidate] = append(d.compared[candidate], g.metrics...)
 		}
-		lines = append(lines, direction, "no_worse_by = "+scorerule.Number(g.share(margin)))
-		d.check(comment, "compare", g.name(name), g.settings(inputs, append(lines, g.claim.settings()...)...)...)
+		if oneScale && name != "not_lost" {
+			shared = append(shared, g)
+		}
+		d.check(comment, "compare", g.name(name), g.settings(inputs, g.comparison(1, oneScale)...)...)
 	}
 	d.compared = map[*adhoc.Input][]string{}
 	for _, g := range d.byClaim(d.groupMetrics(candidate.Overviews), candidate, baseline) {
@@ -342,7 +335,27 @@ func compareRecipe(d *draft) error {
 	}
 	baseline.HasRules = true
 	d.note("%s is taken as the baseline, and %s as the candidate", strings.Join(baseline.Paths, ", "), strings.Join(candidate.Paths, ", "))
+	d.anchorPair(baseline, candidate, shared)
 	return nil
+}
+
+// comparison returns the lines of a compare block that allows some number of starting margins to be lost.
+func (g *metricGroup) comparison(margins float64, withRange bool) (lines []string) {
+	if withRange {
+		lines = append(lines, g.rangeLine())
+	}
+	direction := fmt.Sprintf("lower_is_better = %t", g.direction.IsLower())
+	if g.direction == cases.Unclear {
+		direction = "# Set lower_is_better to true or false."
+	} else if !g.declared {
+		direction += " # only the name suggests it"
+	}
+	margin := startingMargin
+	if g.claim.overReruns {
+		margin = explore.RerunsMargin
+	}
+	lines = append(lines, direction, "no_worse_by = "+scorerule.Number(g.share(margins*margin)))
+	return append(lines, g.claim.settings()...)
 }
 
 // adoptDirections gives the candidate's metrics the directions that the baseline declares.

@@ -23,19 +23,24 @@ func ReadSignoffs(plan *pipeline.Plan) (envelopes []keys.Envelope, signoffs []mo
 	if len(plan.Policy.Approvals) == 0 {
 		return nil, nil, nil
 	}
-	entries, err := os.ReadDir(plan.SignoffFolder())
+	return ReadSignoffFolder(plan.SignoffFolder())
+}
+
+// ReadSignoffFolder reads the sign-offs in a folder, which need not exist.
+func ReadSignoffFolder(folder string) (envelopes []keys.Envelope, signoffs []model.Signoff, err error) {
+	entries, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
 	if len(entries) > bundle.MaxSignoffs {
-		return nil, nil, fmt.Errorf("%s has more than the limit of %d files; remove the sign-offs that have lapsed", fileio.ShortPath(plan.SignoffFolder()), bundle.MaxSignoffs)
+		return nil, nil, fmt.Errorf("%s has more than the limit of %d files; remove the sign-offs that have lapsed", fileio.ShortPath(folder), bundle.MaxSignoffs)
 	}
 	opened := map[string]model.Signoff{} // by signature
 	for _, entry := range entries {
 		if !strings.EqualFold(filepath.Ext(entry.Name()), ".json") || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		path := filepath.Join(plan.SignoffFolder(), entry.Name())
+		path := filepath.Join(folder, entry.Name())
 		envelope, signoff, err := readSignoff(path)
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s is no sound sign-off: %w; remove it, or make it again with `evpipe signoff`", fileio.ShortPath(path), err)

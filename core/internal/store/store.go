@@ -1,5 +1,5 @@
 // Package store keeps a project's bundles in .evpipe/runs, named by digest,
-// and the order in which they were made in .evpipe/log.jsonl.
+// the order in which they were made in .evpipe/log.jsonl, and its named baselines in baselines/.
 package store
 
 import (
@@ -24,7 +24,7 @@ import (
 const Latest = "latest"
 
 // A Store is a folder. Many processes can use one at the same time.
-type Store struct{ dir string }
+type Store struct{ dir, project string }
 
 // Of returns the store of the project in a folder: its own, or its stand-in if that was used last.
 func Of(project string) Store {
@@ -40,7 +40,7 @@ func Of(project string) Store {
 // places returns a project's own store, and the one in the user's cache that stands in for it while the project
 // is read-only. That has no folder if the user has no cache.
 func places(project string) (own, spare Store) {
-	own.dir = filepath.Join(project, ".evpipe")
+	own.dir, own.project, spare.project = filepath.Join(project, ".evpipe"), project, project
 	cache, noCache := os.UserCacheDir()
 	project, err := filepath.Abs(project)
 	if err == nil {
@@ -84,7 +84,7 @@ func Unsettle(project string) error {
 	}
 	s, err := Create(project)
 	if err == nil {
-		err = s.Record(unsettled)
+		err = s.Record(unsettled, "")
 	}
 	if errors.Is(err, ErrReadOnly) {
 		return nil
@@ -97,6 +97,9 @@ const unsettled = "unfinished"
 
 func (s Store) runs() string { return filepath.Join(s.dir, "runs") }
 func (s Store) log() string  { return filepath.Join(s.dir, "log.jsonl") }
+
+// Cache returns the folder for what can be worked out again from the bundles.
+func (s Store) Cache() string { return filepath.Join(s.dir, "cache") }
 
 // PathFor returns where a bundle belongs. A signed
 // bundle has a name of its own, so that running again unsigned loses no signature.
@@ -112,11 +115,13 @@ func (s Store) PathFor(b *bundle.Bundle) string {
 type Entry struct {
 	Time time.Time `json:"time"`
 	File string    `json:"file"`
+	// Commit is the one that was checked out. Unlike the commit that a gate records, it is not in the bundle.
+	Commit string `json:"commit,omitempty"`
 }
 
 // Record notes that the bundle at a path from PathFor has just been stored.
-func (s Store) Record(path string) error {
-	line, err := json.Marshal(Entry{time.Now().UTC(), filepath.Base(path)})
+func (s Store) Record(path, commit string) error {
+	line, err := json.Marshal(Entry{time.Now().UTC(), filepath.Base(path), commit})
 	if err != nil {
 		return err
 	}
@@ -124,8 +129,10 @@ func (s Store) Record(path string) error {
 	return s.append(slices.Concat([]byte("\n"), line))
 }
 
-func (s Store) append(text []byte) error {
-	log, err := os.OpenFile(s.log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+func (s Store) append(text []byte) error { return appendTo(s.log(), text) }
+
+func appendTo(path string, text []byte) error {
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
 	}
@@ -163,12 +170,15 @@ func (s Store) read() ([]Entry, error) {
 // Path returns the file of an entry's bundle.
 func (s Store) Path(entry Entry) string { return filepath.Join(s.runs(), filepath.Base(entry.File)) }
 
-// Resolve returns the newest stored bundle that Latest or the start of a digest
+// Resolve returns the baseline of a name, or else the newest stored bundle that Latest or the start of a digest
 // means. A name that is a file, or that means nothing, comes back as it is.
 func (s Store) Resolve(name string) string {
 	const shortest, named = 6, 16
 	if _, err := os.Stat(name); err == nil || name == Latest && s.Unsettled() {
 		return name
+	}
+	if CheckName(name) == nil && fileio.IsRegular(s.Baseline(name)) {
+		return s.Baseline(name)
 	}
 	prefix := strings.TrimPrefix(name, "sha256:")
 	prefix = prefix[:min(len(prefix), named)]

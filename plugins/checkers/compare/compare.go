@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"slices"
 
 	"github.com/evpipe/evpipe/core/check"
 	"github.com/evpipe/evpipe/core/check/cases"
@@ -116,6 +117,7 @@ func (s settings) rule(lowerIsBetter bool) model.Note {
 }
 
 func checkRun(ctx context.Context, run *check.Run, blocks []*check.Block[settings]) (err error) {
+	blocks = slices.DeleteFunc(slices.Clone(blocks), func(block *check.Block[settings]) bool { return awaitBaseline(block, run) })
 	if blocks, err = scorerule.CheckReruns(ctx, run, blocks, checkReruns); err != nil {
 		return err
 	}

@@ -36,6 +36,18 @@ type comparison struct {
 	isSlice bool
 }
 
+// awaitBaseline leaves a block undecided if its named baseline does not exist yet, and reports whether it did.
+// The baseline's run says what to do. A metric that the candidate lacks is an error all the same.
+func awaitBaseline(block *check.Block[settings], run *check.Run) bool {
+	awaited := cases.Where(block.RunsOf(block.Settings.Baseline), func(run *check.Run) bool { return run.AwaitsPromotion() })
+	if _, found := run.Metric(block.Settings.Metric); !found || len(awaited) == 0 {
+		return false
+	}
+	direction, _ := block.Settings.direction(run.Run)
+	block.Decide(check.Decision{State: check.Insufficient, Rule: block.Settings.rule(direction.IsLower()), Also: cases.IDs(awaited)})
+	return true
+}
+
 // plan finds the baseline for a run, or returns nil and the decision that says why not.
 func plan(block *check.Block[settings], run *check.Run) (*comparison, check.Decision) {
 	c := &comparison{settings: block.Settings, block: block, candidate: run}

@@ -22,9 +22,10 @@ import (
 var doc string
 
 type settings struct {
-	Path   sdk.Files  `json:"path" required:"true" verified:"true" doc:"The bundles: a file, folder, glob or list."`
+	Path   sdk.Files  `json:"path" verified:"true" doc:"The bundles: a file, folder, glob or list. Set this or name."`
+	Name   string     `json:"name" doc:"The name that evpipe promote gave a baseline. It is read from baselines/NAME.evp."`
 	Key    sdk.Signer `json:"key" doc:"A public key that must have signed each bundle. The policy pins its fingerprint."`
-	From   []string   `json:"from" doc:"The importers whose runs are wanted, as TYPE.NAME or NAME. By default, all."`
+	From   []string   `json:"from" doc:"The importers whose runs are wanted, as TYPE.NAME or NAME. By default, all; or with name, those that the rules compare with this one."`
 	Shards *int       `json:"shards" doc:"How many bundles there must be."`
 	Merge  bool       `json:"merge" default:"true" doc:"Whether runs of one system and suite in different bundles become one."`
 
@@ -47,6 +48,10 @@ var Plugin = sdk.Importer[settings]{
 		Example: `importer "bundle" "candidate" {
   path   = "shards/*.evp"
   shards = 4
+}
+
+importer "bundle" "main" {
+  name = "main"
 }
 
 importer "bundle" "baseline" {
@@ -74,6 +79,14 @@ type shard struct {
 }
 
 func importBundles(_ context.Context, in *sdk.Import, s settings) error {
+	if len(s.Path) == 0 && s.Name == "" {
+		return errors.New("it needs path or name")
+	} else if len(s.Path) == 0 {
+		run := in.NewRun()
+		run.MarkIncomplete(model.NoBaselineYet.With(s.Name))
+		run.Flush()
+		return nil
+	}
 	if s.Shards != nil && len(s.Path) > *s.Shards {
 		return fmt.Errorf("path matches %d bundles, and shards says %d: %s. Remove any that an earlier job left",
 			len(s.Path), *s.Shards, model.List(names(s.Path)))
@@ -125,24 +138,13 @@ func names(files []sdk.File) (all []string) {
 
 // pick returns the runs that are wanted of a bundle.
 func (s *settings) pick(b *bundle.Bundle, f sdk.File) (picked []shard, err error) {
-	var importers, wanted []string
 	signers := keys.Fingerprints(b.Signers)
 	if s.Key != "" && !slices.Contains(signers, string(s.Key)) {
 		return nil, fmt.Errorf("is not signed by the key %s", s.Key)
 	}
-	for _, block := range b.Policy.Importers {
-		importers = append(importers, block.Address())
-	}
-	for _, name := range s.From {
-		before := len(wanted)
-		for _, block := range b.Policy.Importers {
-			if name == block.Address() || name == block.Name {
-				wanted = append(wanted, block.Address())
-			}
-		}
-		if len(wanted) == before {
-			return nil, fmt.Errorf("has no importer %q, only %s.%s", name, model.List(importers), suggest.Hint(name, importers))
-		}
+	wanted, err := s.wanted(b.Policy)
+	if err != nil {
+		return nil, err
 	}
 	runs := b.Runs
 	if len(wanted) == 0 {
@@ -150,7 +152,7 @@ func (s *settings) pick(b *bundle.Bundle, f sdk.File) (picked []shard, err error
 	}
 	for _, run := range runs {
 		switch {
-		case len(wanted) > 0 && !slices.Contains(wanted, run.Importer):
+		case !slices.Contains(wanted, run.Importer):
 		case run.Error != nil:
 			return nil, fmt.Errorf("its importer %s broke, so it has no evidence to give: %s", run.Importer, run.Error)
 		default:
@@ -164,6 +166,39 @@ func (s *settings) pick(b *bundle.Bundle, f sdk.File) (picked []shard, err error
 		return nil, fmt.Errorf("holds no run")
 	}
 	return picked, nil
+}
+
+// wanted returns the importers whose runs are taken. A named baseline never gives the older baselines that it holds.
+func (s *settings) wanted(policy *model.Policy) (wanted []string, err error) {
+	if s.Name != "" && len(s.From) == 0 {
+		return policy.OwnImporters(), nil
+	}
+	var importers []string
+	byName := map[string][]string{}
+	for _, block := range policy.Importers {
+		if s.Name == "" || block.BaselineName() == "" {
+			importers, byName[block.Name] = append(importers, block.Address()), append(byName[block.Name], block.Address())
+		}
+	}
+	if len(s.From) == 0 {
+		return importers, nil
+	}
+	for _, name := range s.From {
+		_, label, _ := strings.Cut(name, ".")
+		switch {
+		case slices.Contains(importers, name):
+			wanted = append(wanted, name)
+		case byName[name] != nil:
+			wanted = append(wanted, byName[name]...)
+		case s.Name == "":
+			return nil, fmt.Errorf("has no importer %q, only %s.%s", name, model.List(importers), suggest.Hint(name, importers))
+		case len(byName[label]) == 1: // the results have moved to another format
+			wanted = append(wanted, byName[label]...)
+		default:
+			return nil, fmt.Errorf(`has no importer %q, only %s; if it was renamed, set from = "OLD_NAME" on this importer until the next promotion`, name, model.List(importers))
+		}
+	}
+	return wanted, nil
 }
 
 // group gathers the shards of each run, in order of first appearance.
