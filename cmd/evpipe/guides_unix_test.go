@@ -59,6 +59,7 @@ func TestGuidesWorkFromAnEmptyFolder(t *testing.T) {
 		"guides/choosing-a-system":      nil,
 		"guides/comparing-inspect-runs": nil,
 		"guides/gate":                   {"git", "pytest"},
+		"guides/history":                {"awk"},
 		"guides/project-checkers":       nil,
 		"guides/promptfoo":              nil,
 		"guides/pull-request":           nil,

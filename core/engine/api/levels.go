@@ -45,7 +45,7 @@ func figuresOf(s *cases.Summary) (mean, interval string) {
 		mean = model.FormatFigure(*s.Mean)
 	}
 	if s.Lower != nil && s.Upper != nil {
-		interval = model.FormatFigure(*s.Lower) + " to " + model.FormatFigure(*s.Upper)
+		interval = (&model.Estimate{Lower: s.Lower, Upper: s.Upper}).Span()
 	}
 	return mean, interval
 }

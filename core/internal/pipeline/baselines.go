@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -17,7 +18,9 @@ func (plan *Plan) addBaseline(b *Block, attributes hcl.Attributes) hcl.Diagnosti
 	if b.Kind != host.Importer || b.Type != "bundle" || plan.Plugins[b.Type] != nil {
 		return nil
 	}
-	name, named := b.values["name"].(string)
+	text, named := b.values["name"].(json.RawMessage)
+	var name string
+	_ = json.Unmarshal(text, &name) // it is a string, or is not set
 	switch {
 	case !named && (attributes["path"] == nil || !plan.policyOnly && b.values["path"] == nil):
 		return b.Fault("", "Missing setting", `Set "path" to some bundles, or "name" to a baseline that `+"`evpipe promote` names.")

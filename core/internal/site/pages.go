@@ -48,7 +48,7 @@ func (b *builder) rowOf(e history.Event) runRow {
 		}
 		return row
 	}
-	row.ID, row.Page, row.Verdict, row.Tally = shortID(e.Digest), b.pages[e.Key], e.Verdict, e.Tally
+	row.ID, row.Page, row.Verdict, row.Tally = shortID(e.Digest), b.pages[e.Key], e.Verdict, model.ForReaders(e.Tally)
 	return row
 }
 

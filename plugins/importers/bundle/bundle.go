@@ -25,7 +25,7 @@ type settings struct {
 	Path   sdk.Files  `json:"path" verified:"true" doc:"The bundles: a file, folder, glob or list. Set this or name."`
 	Name   string     `json:"name" doc:"The name that evpipe promote gave a baseline. It is read from baselines/NAME.evp."`
 	Key    sdk.Signer `json:"key" doc:"A public key that must have signed each bundle. The policy pins its fingerprint."`
-	From   []string   `json:"from" doc:"The importers whose runs are wanted, as TYPE.NAME or NAME. By default, all; or with name, those that the rules compare with this one."`
+	From   []string   `json:"from" doc:"The importers whose runs are wanted, as TYPE.NAME or NAME. By default, all but named baselines; or with name, those that the rules compare with this one."`
 	Shards *int       `json:"shards" doc:"How many bundles there must be."`
 	Merge  bool       `json:"merge" default:"true" doc:"Whether runs of one system and suite in different bundles become one."`
 
@@ -168,7 +168,8 @@ func (s *settings) pick(b *bundle.Bundle, f sdk.File) (picked []shard, err error
 	return picked, nil
 }
 
-// wanted returns the importers whose runs are taken. A named baseline never gives the older baselines that it holds.
+// wanted returns the importers whose runs are taken. The named baselines within a bundle are not passed on, unless
+// path and from ask for one.
 func (s *settings) wanted(policy *model.Policy) (wanted []string, err error) {
 	if s.Name != "" && len(s.From) == 0 {
 		return policy.OwnImporters(), nil
@@ -176,7 +177,7 @@ func (s *settings) wanted(policy *model.Policy) (wanted []string, err error) {
 	var importers []string
 	byName := map[string][]string{}
 	for _, block := range policy.Importers {
-		if s.Name == "" || block.BaselineName() == "" {
+		if block.BaselineName() == "" || s.Name == "" && len(s.From) > 0 {
 			importers, byName[block.Name] = append(importers, block.Address()), append(byName[block.Name], block.Address())
 		}
 	}
