@@ -35,6 +35,32 @@ func init() {
 		faster("run, 1 contract against 20", one, twenty)
 		faster("verify, 1 contract against 20", verifyOne, verifyTwenty)
 	})
+	register("script", "a Starlark script that reads 1M events", func(b *bench) {
+		traces := b.size(25_000)
+		writeTraces(b, "traces.jsonl", traces)
+		b.text("rules.star", `def check_trace(trace):
+    approved, findings = set(), []
+    for event in trace["events"]:
+        payload = event["payload"]
+        if event["type"] == "tool_result" and payload["tool"] == "approve":
+            approved.add(payload["args"]["order"])
+        elif event["type"] == "tool_called" and payload["tool"] == "refund":
+            if payload["args"]["order"] not in approved:
+                findings.append(finding("the refund has no approval", event))
+        elif event["type"] == "llm_request" and payload["prompt_tokens"] > 5000:
+            findings.append(finding("the prompt is too long", event))
+    return findings
+`)
+		b.text("pipeline.hcl", tracePipeline("traces.jsonl", "", 0)+`
+checker "script" "rules" {
+  input = importer.trace.agent
+  file  = "rules.star"
+}`)
+		run := b.evpipe("run", "run", "--out", "script.evp")
+		verify := b.evpipe("verify", "verify", "script.evp")
+		events := float64(40 * traces)
+		remark("run reads %.0f events a second, and verify %.0f; the target is 200,000", events/run.wall.Seconds(), events/verify.wall.Seconds())
+	})
 	register("events-growth", "1M events and then 10M, with 8 contracts", func(b *bench) {
 		b.text("pipeline.hcl", tracePipeline("traces.jsonl", "", 8))
 		var runs, verifies [2]timing

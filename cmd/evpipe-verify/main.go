@@ -28,6 +28,7 @@ import (
 	"github.com/evpipe/evpipe/plugins/checkers/invariants"
 	"github.com/evpipe/evpipe/plugins/checkers/judge"
 	"github.com/evpipe/evpipe/plugins/checkers/rule"
+	"github.com/evpipe/evpipe/plugins/checkers/script"
 	"github.com/evpipe/evpipe/plugins/checkers/spec"
 	"github.com/evpipe/evpipe/plugins/checkers/threshold"
 	"github.com/evpipe/evpipe/plugins/checkers/trajectory"
@@ -55,7 +56,7 @@ It does not check:
 
 // checkers are evpipe's built-in ones, without their ways to run a project's code.
 var checkers = inprocess.Checkers{
-	compare.Plugin, contract.Plugin, invariants.Plugin, judge.Plugin, rule.Plugin, spec.New(nil), threshold.Plugin,
+	compare.Plugin, contract.Plugin, invariants.Plugin, judge.Plugin, rule.Plugin, script.Plugin, spec.New(nil), threshold.Plugin,
 	trajectory.Plugin,
 	// This one is never called. It is listed so that a policy which pins no code for it is refused.
 	check.Checker[struct{}]{About: check.About{Name: "command"}, RunsCode: true},

@@ -12,7 +12,7 @@ import (
 func (a *app) pluginNewCommand() *cobra.Command {
 	var options newplugin.Options
 	cmd := &cobra.Command{
-		Use:   "new NAME --lang go|python|typescript",
+		Use:   "new NAME --lang starlark|go|python|typescript",
 		Short: "Write a working plugin, its tests and a pipeline into a new folder",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -33,7 +33,7 @@ func (a *app) pluginNewCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVar(&options.Lang, "lang", "", "go, python or typescript")
+	cmd.Flags().StringVar(&options.Lang, "lang", "", "starlark, go, python or typescript")
 	cmd.Flags().StringVar(&options.Kind, "kind", "checker", "checker, importer or exporter")
 	cmd.Flags().StringVar(&options.Clone, "evpipe", "", "for Go: the `FOLDER` of a clone of evpipe, whose SDK it builds against")
 	require(cmd, "lang")

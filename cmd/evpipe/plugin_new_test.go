@@ -59,7 +59,7 @@ func TestNewPluginRefusals(t *testing.T) {
 	for line, want := range map[string]string{
 		"@mine --lang python":          "is not empty",
 		"@Fresh --lang python":         "cannot name a plugin",
-		"@fresh --lang rust":           "--lang is go, python or typescript",
+		"@fresh --lang rust":           "--lang is starlark, go, python or typescript",
 		"@fresh --lang go --kind rule": "--kind is",
 		"@fresh --lang go":             "name its folder with --evpipe",
 		"@fresh --lang go --evpipe @":  "is not a clone",

@@ -5,9 +5,13 @@ package check
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/internal/setting"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -66,9 +70,27 @@ type Component struct {
 // NewComponent describes a plugin whose settings are S.
 func NewComponent[S any](kind string, about About) Component {
 	return Component{Kind: kind, About: about, Settings: reflect.TypeFor[S](), Validate: func(text []byte) error {
-		_, err := setting.Decode[S](text)
+		settings, err := setting.Decode[S](text)
+		if validator, ok := any(&settings).(fileValidator); ok && err == nil {
+			err = validator.ValidateFiles(readFromProject)
+		}
 		return err
 	}}
+}
+
+// A fileValidator is settings that check the content of their [DataFiles]. That is done only for a pipeline, and never
+// for a bundle, whose paths nothing may open.
+type fileValidator interface {
+	ValidateFiles(read func(model.Source) ([]byte, error)) error
+}
+
+// readFromProject reads a data file from the pipeline's folder, in which a plugin runs.
+func readFromProject(file model.Source) ([]byte, error) {
+	content, err := os.ReadFile(filepath.FromSlash(file.Path))
+	if err == nil && canon.HexSum(content) != file.SHA256 {
+		err = fmt.Errorf("%s changed while it was read; try again", file.Path)
+	}
+	return content, err
 }
 
 type aliveKey struct{}

@@ -16,7 +16,8 @@ type Files []File
 
 // DataFiles is a setting, of a checker or an importer with an [Input], that names files.
 // They are copied into the
-// policy, and read with [Block.ReadFile].
+// policy, and read with [Block.ReadFile]. To check their content in `evpipe validate`, give the settings a method
+// ValidateFiles(read func(model.Source) ([]byte, error)) error.
 type DataFiles []model.Source
 
 // CodeFiles is a checker's setting that names code for it to run. A block that

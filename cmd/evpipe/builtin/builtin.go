@@ -11,6 +11,7 @@ import (
 	"github.com/evpipe/evpipe/plugins/checkers/invariants"
 	"github.com/evpipe/evpipe/plugins/checkers/judge"
 	"github.com/evpipe/evpipe/plugins/checkers/rule"
+	"github.com/evpipe/evpipe/plugins/checkers/script"
 	"github.com/evpipe/evpipe/plugins/checkers/spec"
 	"github.com/evpipe/evpipe/plugins/checkers/threshold"
 	"github.com/evpipe/evpipe/plugins/checkers/trajectory"
@@ -95,6 +96,7 @@ var Plugins = []sdk.Plugin{
 	ragas.Plugin,
 	record.Plugin,
 	rule.Plugin,
+	script.Plugin,
 	sarif.Plugin,
 	scores.Plugin,
 	simulation.Plugin,

@@ -124,6 +124,16 @@ func (t *Tally) doubts(run *bundle.Run, partitions []string) (findings []model.F
 	return findings, err
 }
 
+// LostScores returns the problem with a metric that the run lacks, or else the signs that some of its scores are lacking.
+func LostScores(run *bundle.Run, metric string) (problem, lost []model.Finding, err error) {
+	t := (&Settings{Metric: metric}).NewTally()
+	if found := t.cannotDecide(run); found != nil {
+		return []model.Finding{*found}, nil, nil
+	}
+	lost, err = t.lostScores(run)
+	return nil, lost, err
+}
+
 func (t *Tally) lostScores(run *bundle.Run) (findings []model.Finding, err error) {
 	missing, first, cases := 0, "", map[string]bool{}
 	err = run.EachScore([]string{t.Metric}, func(score model.Score) error {

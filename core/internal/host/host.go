@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -136,7 +137,7 @@ func (h *Host) environment() []string {
 	for _, name := range wire.TempVariables {
 		env = append(env, name+"="+h.scratch)
 	}
-	for _, name := range wire.Inherited {
+	for _, name := range slices.Concat(wire.Inherited, []string{"EVPIPE_SCRIPT_LOG"}) {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)
 		}

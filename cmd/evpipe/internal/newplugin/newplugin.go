@@ -56,6 +56,7 @@ var (
 	}{
 		"go":         {`["./bin/plugin"]`, []string{"go test", "go build -o bin/plugin"}},
 		"python":     {`["python3", "main.py"]`, []string{"python3 -m unittest"}},
+		"starlark":   {},
 		"typescript": {`["node", "dist/main.js"]`, []string{"npm install", "npm test"}},
 	}
 )
@@ -66,9 +67,11 @@ func Write(o Options) (*Result, error) {
 	language, known := languages[o.Lang]
 	switch entries, _ := os.ReadDir(o.Dir); {
 	case !known:
-		return nil, fmt.Errorf("--lang is go, python or typescript, not %q", o.Lang)
+		return nil, fmt.Errorf("--lang is starlark, go, python or typescript, not %q", o.Lang)
 	case examples[o.Kind] == "":
 		return nil, fmt.Errorf("--kind is checker, importer or exporter, not %q", o.Kind)
+	case o.Lang == "starlark" && o.Kind != "checker":
+		return nil, fmt.Errorf("a Starlark script is a checker; write an %s with --lang python, typescript or go", o.Kind)
 	case !validName().MatchString(name):
 		return nil, fmt.Errorf("%q cannot name a plugin: start with a letter, and use only a-z, 0-9, _ and -", name)
 	case o.Lang == "go" && slices.Contains(o.Taken, name):
@@ -81,13 +84,17 @@ func Write(o Options) (*Result, error) {
 		return nil, err
 	}
 	var pipeline bytes.Buffer
-	err = template.Must(template.ParseFS(templates, "templates/pipeline.hcl.tmpl")).Execute(&pipeline,
+	layout := "templates/pipeline.hcl.tmpl"
+	if o.Lang == "starlark" {
+		layout = "templates/script.hcl.tmpl"
+	}
+	err = template.Must(template.ParseFS(templates, layout)).Execute(&pipeline,
 		map[string]any{"Name": name, "Kind": o.Kind, "Go": o.Lang == "go", "Command": language.command})
 	if err != nil {
 		return nil, err
 	}
 	files["pipeline.hcl"] = hclwrite.Format(pipeline.Bytes())
-	for _, sample := range []string{"results.txt", "scores.csv", "decisions.jsonl"} {
+	for _, sample := range []string{"results.txt", "scores.csv", "decisions.jsonl", "traces.jsonl"} {
 		if bytes.Contains(files["pipeline.hcl"], []byte(sample)) {
 			files[sample], _ = templates.ReadFile("templates/" + sample) // it is embedded
 		}
