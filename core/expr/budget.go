@@ -15,14 +15,18 @@ var (
 )
 
 // CheckTotal refuses expressions that would take too much to hold compiled all
-// at once. root is the name of their record. It stops at one that does not compile.
-func CheckTotal(texts []string, root string) error {
+// at once. roots are the names of their records. It stops at one that does not compile.
+func CheckTotal(texts []string, roots ...string) error {
 	if len(texts) <= 2 { // none comes to half of the limit
 		return nil
 	}
 	total := 0
 	for _, text := range texts {
-		p, err := NewScope(root).Compile(text)
+		scope := NewScope("")
+		for _, root := range roots {
+			scope.Add(root, nil)
+		}
+		p, err := scope.Compile(text)
 		if err != nil {
 			return nil //nolint:nilerr // its checker reports that, with the block and the setting
 		}

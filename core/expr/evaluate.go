@@ -116,7 +116,7 @@ func (n *node) read() (cty.Value, hcl.Diagnostics) {
 			failure.Path = stringPiece(f.name).asStep() + failure.Path
 		}
 	}
-	failure.Path = n.program.scope.name + failure.Path
+	failure.Path = n.field.top().name + failure.Path
 	return cty.DynamicVal, hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "Unreadable field", Extra: &failure}}
 }
 

@@ -142,7 +142,7 @@ func givesBool(child hclsyntax.Expression) bool {
 		return e.Op == hclsyntax.OpLogicalNot
 	case *hclsyntax.FunctionCallExpr:
 		switch e.Name {
-		case "alltrue", "anytrue", "can", "contains", "endswith", "matches", "startswith", "strcontains":
+		case "alltrue", "anytrue", "can", "contains", "detect", "endswith", "fits_schema", "matches", "shares_text", "startswith", "strcontains":
 			return true
 		}
 	}

@@ -34,6 +34,8 @@ func (c compiler) call(e *hclsyntax.FunctionCallExpr) closure {
 		return apply2(args, onStrings(bytes.HasSuffix))
 	case "strcontains":
 		return apply2(args, onStrings(bytes.Contains))
+	case "detect":
+		return apply2(args, detectInString)
 	case "lower":
 		return compute(args[0], onASCII(bytes.ToLower))
 	case "upper":

@@ -14,7 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
-// Functions returns the functions that an expression may call, under their
+// Functions returns the functions that an expression may call, most under their
 // Terraform names. None reads a file, the clock or the environment. The caller
 // owns the map.
 func Functions() map[string]function.Function {
@@ -32,9 +32,11 @@ var functions = map[string]function.Function{
 	"compact":         stdlib.CompactFunc,
 	"concat":          stdlib.ConcatFunc,
 	"contains":        containsFunc,
+	"detect":          detectFunc,
 	"distinct":        stdlib.DistinctFunc,
 	"element":         stdlib.ElementFunc,
 	"endswith":        stringTest(strings.HasSuffix),
+	"fits_schema":     fitsSchemaFunc,
 	"flatten":         stdlib.FlattenFunc,
 	"floor":           stdlib.FloorFunc,
 	"format":          stdlib.FormatFunc,
@@ -59,6 +61,7 @@ var functions = map[string]function.Function{
 	"setproduct":      stdlib.SetProductFunc,
 	"setsubtract":     stdlib.SetSubtractFunc,
 	"setunion":        stdlib.SetUnionFunc,
+	"shares_text":     sharesTextFunc,
 	"signum":          stdlib.SignumFunc,
 	"slice":           stdlib.SliceFunc,
 	"sort":            stdlib.SortFunc,

@@ -166,6 +166,12 @@ func (p *Program) price(name string, args []cty.Value) int {
 			combinations = min(combinations*countParts(arg), maxWork)
 		}
 		return combinations*len(args)*16 + pairwise(cty.TupleVal(args))
+	case "detect":
+		return p.weigh(args[1])
+	case "shares_text":
+		return 8 * p.weigh(cty.TupleVal(args))
+	case "fits_schema":
+		return p.priceSchema(args[0], args[1])
 	case "sum":
 		p.checkNumberText(args[0])
 	case "range":

@@ -20,6 +20,9 @@ func Evaluate(e hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostic
 	if !ok {
 		return e.Value(ctx)
 	}
+	if diags := refuseNamed(e, ctx); diags.HasErrors() {
+		return cty.DynamicVal, diags
+	}
 	p := &Program{allowance: plainWork}
 	ctx = ctx.NewChild()
 	ctx.Functions = map[string]function.Function{}

@@ -53,7 +53,7 @@ type Program struct {
 	tree     *node
 	ctx      *hcl.EvalContext
 	compared map[*field][]string
-	members  []string
+	members  map[*field][]string // by the records that it reads
 
 	allowance int   // work left
 	exceeded  error // set once the current evaluation has met a limit
@@ -77,7 +77,7 @@ func (s *Scope) Compile(text string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	normal, diags := Resolve(tree, nil, s.name)
+	normal, diags := Resolve(tree, nil, s.names()...)
 	if diags.HasErrors() {
 		return nil, plain(diags)
 	}
@@ -87,7 +87,7 @@ func (s *Scope) Compile(text string) (*Program, error) {
 		}
 	}
 	p := &Program{
-		scope: s, size: len(normal), compared: map[*field][]string{},
+		scope: s, size: len(normal), compared: map[*field][]string{}, members: map[*field][]string{},
 		allowance: min(maxWork, workToCompile+workPerByte*len(normal)),
 		ctx:       &hcl.EvalContext{Functions: map[string]function.Function{}},
 	}
@@ -141,7 +141,13 @@ func (p *Program) Value() (cty.Value, error) {
 		return cty.NilVal, errGivenUp
 	}
 	before := max(p.allowance, 0)
-	p.allowance = min(maxWork, before+workPerRecord+workPerByte*(p.size+len(p.scope.root.raw)))
+	size := p.size + len(p.scope.root.raw)
+	for _, other := range p.scope.roots[1:] {
+		if _, isRead := p.members[other]; isRead {
+			size += len(other.text())
+		}
+	}
+	p.allowance = min(maxWork, before+workPerRecord+workPerByte*size)
 	p.exceeded = nil
 	v, diags := p.tree.Value(p.ctx)
 	*p.scope.debt += before - max(p.allowance, 0)
@@ -195,12 +201,29 @@ func (p *Program) mayGive(answer bool, known probe) bool {
 }
 
 // ComparedWith returns, sorted, the constant strings that the expression
-// compares a top-level member with, by ==, != or contains.
+// compares a top-level member of any record with, by ==, != or contains.
 func (p *Program) ComparedWith(member string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(p.compared[p.scope.root.member(member)])))
+	var all []string
+	for f, constants := range p.compared {
+		if f.parent != nil && f.parent.parent == nil && f.name == member {
+			all = append(all, constants...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
 
 // MembersRead returns, sorted, the top-level members that the expression reads by name.
 func (p *Program) MembersRead() []string {
-	return slices.Compact(slices.Sorted(slices.Values(p.members)))
+	members, _ := p.Reads(p.scope.root.name)
+	return members
+}
+
+// Reads is like MembersRead for the variable of some name, and also tells whether the expression reads it at all.
+func (p *Program) Reads(variable string) (members []string, isRead bool) {
+	for root, members := range p.members {
+		if root.name == variable {
+			return slices.Compact(slices.Sorted(slices.Values(members))), true
+		}
+	}
+	return nil, false
 }

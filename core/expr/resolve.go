@@ -18,7 +18,7 @@ import (
 // anything but one of roots is replaced by its value in ctx, which may be nil.
 // Resolving the result again gives the same text.
 func Resolve(e hcl.Expression, ctx *hcl.EvalContext, roots ...string) (string, hcl.Diagnostics) {
-	r := resolver{ctx: ctx, names: slices.Clone(roots)}
+	r := resolver{ctx: ctx, names: slices.Clone(roots), roots: len(roots)}
 	text := r.print(e).text
 	if !r.diags.HasErrors() {
 		if _, err := parse(text); err != nil {
@@ -35,6 +35,7 @@ func Resolve(e hcl.Expression, ctx *hcl.EvalContext, roots ...string) (string, h
 type resolver struct {
 	ctx     *hcl.EvalContext
 	names   []string // the roots, then the variables of the enclosing for expressions
+	roots   int      // how many of the names are roots
 	guards  int      // how many try and can calls enclose the current node
 	depth   int
 	inlined int // bytes of values printed so far
@@ -204,6 +205,8 @@ func (r *resolver) reference(ref hcl.Traversal) piece {
 	for i := 1; i < len(ref) && !value.IsMarked(); i++ {
 		next, diags := ref[i].TraversalStep(value)
 		switch key := stepKey(ref[i]); {
+		case !diags.HasErrors() && isNamed(next):
+			return r.expand(next, ref[:i+1], ref[i+1:])
 		case !diags.HasErrors():
 			value = next
 		case i > 1 && (r.guards > 0 || value.IsNull()):

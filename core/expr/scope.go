@@ -13,9 +13,8 @@ import (
 // each field once however many of them read it. Neither it nor its programs are
 // safe for concurrent use: give each goroutine its own.
 type Scope struct {
-	name     string
-	withheld []string
 	root     *field
+	roots    []*field // root, and then those that Add gave
 	programs []*Program
 	debt     *int // how far the programs' allowances, together, are from full
 }
@@ -25,11 +24,29 @@ type Scope struct {
 // the records. Reading it, a whole that held it, or a part of it that was not
 // kept is an error that try and can do not catch.
 func NewScope(name string, withheld ...string) *Scope {
-	s := &Scope{name: name, root: newRoot(), debt: new(int)}
-	for _, path := range withheld {
-		s.withheld = append(s.withheld, cty.NormalizeString(path))
-	}
+	s := &Scope{root: newRoot(), debt: new(int)}
+	s.addRoot(s.root, name, withheld)
 	return s
+}
+
+// Add gives the scope's programs one more variable, with withheld paths of its own. find returns the c1 text of its
+// object, which must stay the same from one Load to the next.
+func (s *Scope) Add(name string, find func() []byte, withheld ...string) {
+	s.addRoot(&field{clock: s.root.clock, find: find}, name, withheld)
+}
+
+func (s *Scope) addRoot(root *field, name string, withheld []string) {
+	root.name, s.roots = name, append(s.roots, root)
+	for _, path := range withheld {
+		root.withheld = append(root.withheld, cty.NormalizeString(path))
+	}
+}
+
+func (s *Scope) names() (names []string) {
+	for _, root := range s.roots {
+		names = append(names, root.name)
+	}
+	return names
 }
 
 // Provide gives a quicker way to find a top-level member of the current record.
@@ -67,11 +84,11 @@ func (s *Scope) Refill() {
 	}
 }
 
-// hides returns a withheld path that one of the dotted paths overlaps, or "".
+// hides returns a withheld path of a record that one of the dotted paths overlaps, or "".
 // inside says that they do no more than lie strictly inside withheld paths.
-func (s *Scope) hides(paths ...string) (withheld string, inside bool) {
+func (f *field) hides(paths ...string) (withheld string, inside bool) {
 	for _, path := range paths {
-		for _, hidden := range s.withheld {
+		for _, hidden := range f.withheld {
 			if path == "" || path == hidden || isUnder(hidden, path) {
 				return hidden, false
 			}
@@ -93,12 +110,13 @@ func isUnder(path, parent string) bool {
 type field struct {
 	parent   *field
 	children []*field
-	name     string // a member's name, or an element's index in digits
+	name     string // a record's or a member's name, or an element's index in digits
 	quoted   string // name as c1 text
 	index    int    // the element that name selects in an array, or -1
 	// respelt says that a key with other bytes could have name as its NFC form.
-	respelt bool
-	find    func() []byte
+	respelt  bool
+	find     func() []byte
+	withheld []string // the paths that were left out of a record
 
 	clock                          *uint64
 	foundAt, decodedAt, inflatedAt uint64
@@ -110,6 +128,14 @@ type field struct {
 
 func newRoot() *field {
 	return &field{clock: new(uint64)}
+}
+
+// top returns the record that the field is in.
+func (f *field) top() *field {
+	for f.parent != nil {
+		f = f.parent
+	}
+	return f
 }
 
 func (f *field) load(raw []byte) {

@@ -114,6 +114,7 @@ func (n *node) adoptChildren(bound []string) {
 		}
 		p.ctx.Functions[e.Name] = p.metered(e.Name)
 		p.checkPattern(e)
+		p.checkConstantArguments(e)
 		if e.Name == "contains" && len(e.Args) == 2 {
 			p.noteComparison(asNode(e.Args[1]), asNode(e.Args[0]))
 		}
@@ -149,7 +150,8 @@ func (n *node) bind(ref hcl.Traversal, bound []string) {
 		}
 	}
 	scope := n.program.scope
-	n.reach, n.field = 0, follow(scope.root, ref[1:])
+	root := scope.roots[slices.Index(scope.names(), ref.RootName())] // Resolve has refused any other name
+	n.reach, n.field = 0, follow(root, ref[1:])
 	// A withheld path may or may not count the elements of an array as a level.
 	var path, members []string
 	for f := n.field; f.parent != nil; f = f.parent {
@@ -157,10 +159,8 @@ func (n *node) bind(ref hcl.Traversal, bound []string) {
 			members = slices.Insert(members, 0, f.name)
 		}
 	}
-	if len(path) > 0 {
-		n.program.members = append(n.program.members, path[0])
-	}
-	n.withheld, n.inside = scope.hides(strings.Join(path, "."), strings.Join(members, "."))
+	n.program.members[root] = append(n.program.members[root], path[:min(len(path), 1)]...)
+	n.withheld, n.inside = root.hides(strings.Join(path, "."), strings.Join(members, "."))
 }
 
 // hidden reports whether the field is withheld from the current record. A
@@ -210,18 +210,41 @@ func (p *Program) checkPattern(call *hclsyntax.FunctionCallExpr) {
 }
 
 func (p *Program) noteComparison(reference, with *node) {
-	if reference.field == nil || !with.isKnownConstant() || with.result.IsNull() {
-		return
+	if with.isKnownConstant() {
+		p.noteConstants(reference, append(elementsIn(with.result), with.result))
 	}
-	values := []cty.Value{with.result}
-	if isSequence(with.result.Type()) {
-		values = with.result.AsValueSlice()
+}
+
+func (p *Program) noteConstants(reference *node, constants []cty.Value) {
+	if list, ok := reference.Expression.(*hclsyntax.TupleConsExpr); ok {
+		for i, element := range list.Exprs {
+			p.noteConstants(asNode(element), elementsAt(constants, i))
+		}
 	}
-	for _, v := range values {
-		if v.Type() == cty.String && !v.IsNull() {
+	for _, v := range constants {
+		if reference.field != nil && v.Type() == cty.String && !v.IsNull() {
 			p.compared[reference.field] = append(p.compared[reference.field], v.AsString())
 		}
 	}
+}
+
+// elementsIn returns the elements of a value, if it is a list.
+func elementsIn(v cty.Value) []cty.Value {
+	if v.IsNull() || !isSequence(v.Type()) {
+		return nil
+	}
+	return v.AsValueSlice()
+}
+
+// elementsAt returns what each of some values has at a place, if it is a list that long.
+func elementsAt(lists []cty.Value, place int) (elements []cty.Value) {
+	const most = 64 // or two long lists would take the square of their length
+	for _, list := range lists {
+		if t := list.Type(); place < most && !list.IsNull() && (t.IsTupleType() || t.IsListType()) && place < list.LengthInt() {
+			elements = append(elements, list.Index(cty.NumberIntVal(int64(place))))
+		}
+	}
+	return elements
 }
 
 func (n *node) isKnownConstant() bool {

@@ -3,6 +3,7 @@ package expr
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -63,6 +64,12 @@ func (f finder) find(child hclsyntax.Expression, gives vacuity.Outcome) (uses []
 	case *hclsyntax.BinaryOpExpr:
 		f.binary(n, e, gives)
 		return nil
+	case *hclsyntax.TupleConsExpr:
+		const most = 16 // nested loops multiply them
+		for _, element := range e.Exprs {
+			uses = append(uses, single(f.find(element, vacuity.Either))...)
+		}
+		return asMany(uses[:min(len(uses), most)])
 	case *hclsyntax.ForExpr:
 		return f.loop(e, gives)
 	case *hclsyntax.FunctionCallExpr:
@@ -76,12 +83,14 @@ func (f finder) find(child hclsyntax.Expression, gives vacuity.Outcome) (uses []
 	return nil
 }
 
+func (f finder) add(u *use, path []string) *use {
+	u.Field = &vacuity.Field{Root: u.from.field.top().name, Path: path, Role: vacuity.Data}
+	u.from.uses, f.program.uses = append(u.from.uses, u), append(f.program.uses, u)
+	return u
+}
+
 func (f finder) reference(n *node, ref hcl.Traversal) (uses []*use) {
-	add := func(u *use, path []string) {
-		u.Field = &vacuity.Field{Root: f.program.scope.name, Path: path, Role: vacuity.Data}
-		u.from.uses, uses = append(u.from.uses, u), append(uses, u)
-		f.program.uses = append(f.program.uses, u)
-	}
+	add := func(u *use, path []string) { uses = append(uses, f.add(u, path)) }
 	role := vacuity.Data
 	if n.field == nil {
 		for _, outer := range f.bound[ref.RootName()].uses {
@@ -217,18 +226,15 @@ func (f finder) binary(n *node, e *hclsyntax.BinaryOpExpr, gives vacuity.Outcome
 	case hclsyntax.OpNotEqual:
 		gives = gives.Not()
 	}
-	left, right := single(f.find(e.LHS, vacuity.Either)), single(f.find(e.RHS, vacuity.Either))
 	if e.Op != hclsyntax.OpEqual && e.Op != hclsyntax.OpNotEqual {
-		expect(slices.Concat(left, right), e.Op)
+		expect(single(slices.Concat(f.find(e.LHS, vacuity.Either), f.find(e.RHS, vacuity.Either))), e.Op)
 		return
 	}
+	left, right := f.compared(e.LHS, f.constants(e.RHS), gives), f.compared(e.RHS, f.constants(e.LHS), gives)
 	for _, u := range left {
-		if u.compareWith(f.constants(e.RHS), gives); len(right) > 0 {
+		if len(right) > 0 {
 			u.Other = right[0].Field
 		}
-	}
-	for _, u := range right {
-		u.compareWith(f.constants(e.LHS), gives)
 	}
 	// The comparisons in one chain of && or || are as one list.
 	chain := n
@@ -236,6 +242,28 @@ func (f finder) binary(n *node, e *hclsyntax.BinaryOpExpr, gives vacuity.Outcome
 		chain = chain.parent
 	}
 	chain.compared = slices.Concat(chain.compared, left, right)
+}
+
+// compared finds the uses in a node that is tested for being equal to one of some constants. Lists are compared place
+// by place, so that a name in one is looked for in the run as any other is.
+func (f finder) compared(child hclsyntax.Expression, constants []cty.Value, gives vacuity.Outcome) []*use {
+	if list, ok := asNode(child).Expression.(*hclsyntax.TupleConsExpr); ok {
+		for i, element := range list.Exprs {
+			f.compared(element, elementsAt(constants, i), gives)
+		}
+		return nil
+	}
+	const mostPlaces = 16
+	uses := single(f.find(child, vacuity.Either))
+	for _, u := range uses {
+		u.compareWith(constants, gives)
+		for i := 0; i < mostPlaces && u.Change == nil && len(elementsAt(constants, i)) > 0; i++ {
+			part := f.add(&use{from: u.from, depth: u.depth}, append(slices.Clip(u.Path), strconv.Itoa(i)))
+			part.compareWith(elementsAt(constants, i), gives)
+			part.MayLack, part.Equals = true, 0 // lists may well differ in length and in types
+		}
+	}
+	return uses
 }
 
 // expect notes the kind of value that an operator takes from some uses.
@@ -277,7 +305,7 @@ func (f finder) loop(e *hclsyntax.ForExpr, gives vacuity.Outcome) []*use {
 	keys, values := partsOf(e.CollExpr)
 	byKey := binding{constants: keys}
 	for _, u := range over {
-		if u.Shallow = true; u.Path[len(u.Path)-1] == vacuity.Each {
+		if u.Shallow = true; len(u.Path) > 0 && u.Path[len(u.Path)-1] == vacuity.Each {
 			path := append(slices.Clone(u.Path[:len(u.Path)-1]), vacuity.EachKey)
 			byKey.uses = append(byKey.uses, &use{Field: &vacuity.Field{Path: path}, from: u.from, depth: u.depth})
 		}

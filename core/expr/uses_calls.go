@@ -31,6 +31,13 @@ func (f finder) call(e *hclsyntax.FunctionCallExpr, gives vacuity.Outcome) (uses
 			return anchors[e.Name][0] + regexp.QuoteMeta(part) + anchors[e.Name][1]
 		})
 		return nil
+	case "detect", "shares_text":
+		for _, arg := range e.Args {
+			for _, u := range single(f.find(arg, vacuity.Either)) {
+				u.Searched |= gives
+			}
+		}
+		return nil
 	case "matches", "regex", "regexall":
 		f.search(e.Name, e.Args[1], e.Args[0], gives, func(pattern string) string { return pattern })
 		return nil
@@ -107,7 +114,8 @@ func isTest(n *node) bool {
 	case *hclsyntax.BinaryOpExpr:
 		return e.Op.Type == cty.Bool
 	case *hclsyntax.FunctionCallExpr:
-		return slices.Contains([]string{"matches", "regexall", "contains", "startswith", "endswith", "strcontains", "alltrue", "anytrue"}, e.Name)
+		return slices.Contains([]string{"matches", "regexall", "contains", "startswith", "endswith", "strcontains", "alltrue", "anytrue",
+			"detect", "shares_text", "fits_schema"}, e.Name)
 	}
 	return false
 }
@@ -123,16 +131,16 @@ func (finder) alternatives(uses []*use) []*use {
 }
 
 func (f finder) contains(list, wanted hclsyntax.Expression, gives vacuity.Outcome) {
-	elements, sought := elementsOf(f.find(list, vacuity.Either)), single(f.find(wanted, vacuity.Either))
+	elements := elementsOf(f.find(list, vacuity.Either))
 	_, values := partsOf(list)
-	for _, u := range sought {
-		if u.compareWith(values, gives); len(elements) > 0 {
+	for _, u := range f.compared(wanted, values, gives) {
+		if len(elements) == 1 {
 			u.Other = elements[0].Field
 		}
 	}
 	constants := f.constants(wanted)
 	for _, u := range elements {
-		if last := len(u.Path) - 1; u.Path[last] == vacuity.EachKey && u.Change == nil && len(constants) == 1 {
+		if last := len(u.Path) - 1; last >= 0 && u.Path[last] == vacuity.EachKey && u.Change == nil && len(constants) == 1 {
 			u.Path[last], _ = asText(constants[0])
 			u.Shallow, u.Probed, u.optional = true, true, true
 		} else {

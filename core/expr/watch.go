@@ -78,12 +78,7 @@ func (f *field) isPlainlyAbsent() bool {
 	return vacuity.KindOf(holder) == vacuity.Object && !vacuity.MayHaveKey(f.record(), f.name)
 }
 
-func (f *field) record() []byte {
-	for f.parent != nil {
-		f = f.parent
-	}
-	return f.raw
-}
+func (f *field) record() []byte { return f.top().text() }
 
 var kindBits = [...]vacuity.Kinds{
 	kindFailed: vacuity.Absent, kindNull: vacuity.Null, kindBool: vacuity.Bool, kindInt: vacuity.Number, kindDecimal: vacuity.Number,
@@ -93,9 +88,8 @@ var kindBits = [...]vacuity.Kinds{
 // review shows the watch what the evaluation that gave an answer has read.
 func (p *Program) review(answer bool) {
 	w, now, again := p.watch, *p.scope.root.clock, false
-	w.Record = p.scope.root.raw
 	if p.hidIn != nil && p.hidAt == now && w.Relevance(answer) == vacuity.Favoured {
-		w.HidError(p.scope.root.raw, p.hidIn.fieldsRead())
+		w.HidError(p.scope.root.raw, slices.DeleteFunc(p.hidIn.fieldsRead(), func(f *vacuity.Field) bool { return f.Root != p.scope.root.name }))
 	}
 	for _, u := range p.uses {
 		n := u.from
@@ -106,6 +100,7 @@ func (p *Program) review(answer bool) {
 		if v := n.field.value(); v.kind == kindString && u.depth == len(u.Path) && u.Knows(v.text) {
 			continue
 		}
+		w.Record = n.field.record()
 		relevance := vacuity.Irrelevant
 		if n.readAt == now && n.counts(u.Role, false) {
 			relevance = w.Relevance(answer)

@@ -133,6 +133,14 @@ type Finding struct {
 	// Event is the position in the trace, from 0. Seq is the event's own number, if it has one.
 	Event *int   `json:"event,omitempty"`
 	Seq   *int64 `json:"seq,omitempty"`
+	// Partner is another event of the same trace, which the rule held this one against.
+	Partner *Partner `json:"partner,omitempty" format:"2"`
+}
+
+// A Partner cites an event as a [Finding] does.
+type Partner struct {
+	Event int    `json:"event"`
+	Seq   *int64 `json:"seq,omitempty"`
 }
 
 // Place says in words what the finding cites, or returns "".

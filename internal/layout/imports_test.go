@@ -12,7 +12,7 @@ type layer struct{ name, folders, mayImport string }
 // docs/architecture.md draws this table.
 var layers = []layer{
 	{"helpers", "core/x", "helpers"},
-	{"support", "core/internal/htmlzip core/internal/intern core/internal/scratch core/internal/setting", "helpers support"},
+	{"support", "core/internal/htmlzip core/internal/intern core/internal/patterns core/internal/scratch core/internal/setting", "helpers support"},
 	{"kernel", "core/bundle core/canon core/expr core/keys core/model core/outcome core/stats core/verify", "helpers support kernel"},
 	{"checking", "core/check core/compat", "helpers support kernel checking"},
 	{"wire", "core/internal/server core/internal/winjob core/internal/wire", "helpers support kernel checking wire"},

@@ -123,9 +123,12 @@ type route struct {
 }
 
 type stop struct {
-	monitor                  *monitor
-	maySubject, mayCompanion bool
+	monitor *monitor
+	may     possible
 }
+
+// possible says which of a contract's conditions an event's type lets it match.
+type possible struct{ subject, companion, cancel bool }
 
 func newReader(run *model.Run, contracts []*Contract, listsOutcomes bool) *reader {
 	r := &reader{at: newCursor(run.Withheld), monitors: make([]*monitor, len(contracts)), routes: map[string]*route{}}
@@ -141,7 +144,7 @@ func newReader(run *model.Run, contracts []*Contract, listsOutcomes bool) *reade
 
 func (r *reader) read(part bundle.TracePart) (*reading, error) {
 	r.current = &reading{tallies: make([]tally, len(r.monitors)), types: map[string]*typeSeen{}}
-	r.at.scope.Refill()
+	r.at.refill()
 	err := part.Visit(bundle.TraceVisitor{Begin: r.begin, Event: r.event, End: r.end})
 	for i, m := range r.monitors {
 		if m != nil {
@@ -169,7 +172,7 @@ func (r *reader) event(_ *model.Trace, position int, event model.Event) error {
 		}
 	}
 	if to.isStart {
-		r.at.takeStart(event)
+		r.takeStart(position, event)
 	}
 	if to.isUnknown && (to.readsAsTool || r.current.types[model.ToolCalled] == nil) {
 		to.seen.noteMentions(event.Payload(), 2)
@@ -187,10 +190,25 @@ func (r *reader) event(_ *model.Trace, position int, event model.Event) error {
 	}
 	for _, s := range to.stops {
 		if s.monitor.err == nil {
-			s.monitor.form.event(s.maySubject, s.mayCompanion)
+			s.monitor.hasRead = true
+			s.monitor.form.event(s.may)
 		}
 	}
 	return nil
+}
+
+// takeStart learns the trace's case and tags. A rule that has already gone without them cannot be decided.
+func (r *reader) takeStart(position int, event model.Event) {
+	l := &r.at.labels
+	isFirst := len(l.start) == 0
+	if r.at.takeStart(event); !isFirst || position == 0 || len(l.testCase)+len(l.tags) == 0 {
+		return
+	}
+	for _, m := range r.monitors {
+		if m != nil && m.hasRead && m.err == nil && slices.ContainsFunc(m.watches, readsLabels) {
+			m.err = new(m.finding(place{position: position}, lateStart.With()))
+		}
+	}
 }
 
 func (r *reader) routeOf(event model.Event) *route {
@@ -224,9 +242,9 @@ func (r *reader) addRoute(event model.Event) *route {
 		// A result shows that a tool ran, even if its call was not recorded.
 		to.notesTools = to.notesTools || to.eventType == model.ToolResult && readsTool(m.subject.watch) && m.subject.MayMatch(model.ToolCalled)
 		// A requirement is tested on what every selects, whatever its type.
-		mayCompanion := m.companion.Matcher != nil && m.Require == nil && m.companion.MayMatch(to.eventType)
-		if maySubject := m.subject.MayMatch(to.eventType); maySubject || mayCompanion {
-			to.stops = append(to.stops, stop{m, maySubject, mayCompanion})
+		may := possible{m.subject.mayMatch(to.eventType), m.Require == nil && m.companion.mayMatch(to.eventType), m.cancel.mayMatch(to.eventType)}
+		if may != (possible{}) {
+			to.stops = append(to.stops, stop{m, may})
 			to.notesTools = to.notesTools || slices.ContainsFunc(m.watches, readsTool)
 		}
 	}

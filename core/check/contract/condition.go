@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,13 +48,27 @@ type Cursor struct {
 	trace     *model.Trace
 	labels    labels
 	scope     *expr.Scope
+	pair      pairScope
 	tool      func() []byte // the c1 text of the event's payload.tool
 }
 
-// rootName is the name of the current event in an [HCL] condition.
-const rootName = "event"
+// The variables of an [HCL] condition.
+const (
+	rootName    = "event"
+	partnerName = "partner"
+	traceName   = "trace"
+)
 
-var eventMembers = []string{"node_id", "payload", "seq", "type"}
+// A pairScope holds two events at once, either of which may be one that was kept from earlier in the trace.
+type pairScope struct {
+	*expr.Scope
+	partner []byte
+}
+
+var (
+	eventMembers = []string{"node_id", "payload", "seq", "type"}
+	traceMembers = []string{"case", "id", "tags"}
+)
 
 func newCursor(withheld []string) *Cursor {
 	paths := make([]string, len(withheld))
@@ -68,33 +83,48 @@ func newCursor(withheld []string) *Cursor {
 		end := len(at.Event.Text) - len("}")
 		return at.Event.Text[end-len(at.Event.Type)-len(`""`) : end]
 	})
+	at.scope.Add(traceName, at.traceText, withheldLabels(withheld)...)
+	at.pair.Scope = expr.NewScope(rootName, paths...)
+	at.pair.Add(partnerName, func() []byte { return at.pair.partner }, paths...)
+	at.pair.Add(traceName, at.traceText, withheldLabels(withheld)...)
+	at.pair.ShareLimits(at.scope)
 	at.tool = at.scope.Reader("payload", "tool")
 	return at
 }
 
-var roles = map[string]vacuity.Role{"event.type": vacuity.Type, "event.payload.tool": vacuity.Tool}
+func (at *Cursor) refill() {
+	at.scope.Refill()
+	at.pair.Refill()
+}
 
-// compile refuses a member that no event has, which try or can would hide.
-func (at *Cursor) compile(text string, w *vacuity.Watch) (*expr.Program, error) {
-	program, err := at.scope.Compile(text)
+var roles = map[string]vacuity.Role{
+	"event.type": vacuity.Type, "event.payload.tool": vacuity.Tool, "partner.type": vacuity.Type, "partner.payload.tool": vacuity.Tool,
+}
+
+// compile refuses a member that no event or trace has, which try or can would hide.
+func compile(scope *expr.Scope, text string, w *vacuity.Watch) (*expr.Program, error) {
+	program, err := scope.Compile(text)
 	if err != nil {
 		return nil, err
 	}
-	for _, member := range program.MembersRead() {
-		if slices.Contains(eventMembers, member) {
-			continue
+	for _, variable := range []string{rootName, partnerName, traceName} {
+		members, _ := program.Reads(variable)
+		for _, member := range members {
+			switch {
+			case variable == traceName && !slices.Contains(traceMembers, member):
+				return nil, fmt.Errorf("a trace has only id, case and tags, not %q; did you mean trace.%s?",
+					member, cmp.Or(suggest.Name(member, traceMembers), "tags."+member))
+			case variable != traceName && !slices.Contains(eventMembers, member):
+				return nil, fmt.Errorf("an event has only type, payload, node_id and seq, not %q; did you mean %s.%s?",
+					member, variable, cmp.Or(suggest.Name(member, eventMembers), "payload."+member))
+			}
 		}
-		meant := suggest.Name(member, eventMembers)
-		if meant == "" {
-			meant = "payload." + member
-		}
-		return nil, fmt.Errorf("an event has only type, payload, node_id and seq, not %q; did you mean event.%s?", member, meant)
 	}
 	program.Watch(w, roles)
 	return program, nil
 }
 
-// HCL is a condition on the variable event, as the text that expr.Resolve gives.
+// HCL is a condition on the variables event and trace, as the text that expr.Resolve gives.
 type HCL string
 
 func (h HCL) String() string { return string(h) }
@@ -102,7 +132,7 @@ func (h HCL) String() string { return string(h) }
 // Bind compiles the condition. All that are bound to one cursor share the
 // fields they read.
 func (h HCL) Bind(at *Cursor, w *vacuity.Watch) (Matcher, error) {
-	program, err := at.compile(string(h), w)
+	program, err := compile(at.scope, string(h), w)
 	if err != nil {
 		return nil, err
 	}

@@ -51,10 +51,7 @@ func (c *Contract) trigger() clause {
 
 // typeErrors finds the event types that are likely to be typos.
 func (m *monitor) typeErrors(known []string) (findings []model.Finding) {
-	for _, t := range []test{m.subject, m.companion} {
-		if t.Matcher == nil {
-			continue
-		}
+	for _, t := range m.tests() {
 		var notes []model.Note
 		for _, name := range t.Named() {
 			if len(notes) == maxFindings || slices.Contains(known, name) {
@@ -66,7 +63,7 @@ func (m *monitor) typeErrors(known []string) (findings []model.Finding) {
 				notes = append(notes, unknownType.With(t.setting, name))
 			}
 		}
-		if len(notes) == 0 && t.setting != "require" && !slices.ContainsFunc(known, t.MayMatch) {
+		if len(notes) == 0 && t.setting != "require" && t.setting != "such_that" && !slices.ContainsFunc(known, t.MayMatch) {
 			notes = append(notes, matchesNothing.With(t.setting))
 		}
 		for _, note := range notes {
@@ -87,10 +84,13 @@ func (m *monitor) doubts(run *model.Run, known, seen []string, all *reading, t t
 		findings = append(findings, model.Finding{Note: vacuous.With(m.trigger().setting)})
 	}
 	for _, note := range run.Notes {
-		isAboutOrder := m.After != nil || m.PrecededBy != nil || m.FollowedBy != nil
-		if note.Code == model.MaybeSplit.Code && m.After != nil || note.Code == model.Unordered.Code && isAboutOrder {
+		splitCouldHide := m.After != nil || m.CancelledBy != nil || m.Sum != nil && m.hasCeiling()
+		if note.Code == model.MaybeSplit.Code && splitCouldHide || note.Code == model.Unordered.Code && m.hasPartners() {
 			findings = append(findings, model.Finding{Note: note})
 		}
+	}
+	if path := m.hiddenOverlaps(run); path != "" {
+		findings = append(findings, model.Finding{Note: overlapsHidden.With(path)})
 	}
 	lookalikes := m.lookalikes(run, seen)
 	if findings = append(findings, lookalikes...); len(lookalikes) == 0 && (!m.Terse || len(findings)+all.open == 0) {
@@ -120,6 +120,9 @@ func (m *monitor) breakers(known []string) []string {
 	if m.After != nil || m.Require != nil {
 		named = append(named, m.companion.Named()...)
 	}
+	if m.PrecededBy != nil && m.CancelledBy != nil {
+		tests, named = append(tests, m.cancel), append(named, m.cancel.Named()...)
+	}
 	return targets(known, named, tests...)
 }
 
@@ -127,10 +130,12 @@ func (m *monitor) breakers(known []string) []string {
 // break the contract, and that the run's source could not have recorded.
 func (m *monitor) unshowableWanted(run *model.Run, known []string) []string {
 	switch {
-	case m.Eventually != nil || m.Count != nil && m.AtMost == nil:
+	case m.Eventually != nil || m.Count != nil && !m.hasCeiling():
 		return unshowable(run, targets(known, m.subject.Named(), m.subject))
 	case m.PrecededBy != nil || m.FollowedBy != nil:
 		return unshowable(run, targets(known, m.companion.Named(), m.companion))
+	case m.CancelledBy != nil:
+		return unshowable(run, targets(known, m.cancel.Named(), m.cancel))
 	}
 	return nil
 }
@@ -155,9 +160,9 @@ func targets(known, named []string, tests ...test) (types []string) {
 // lookalikes finds the run's own types that seem to misspell one of the
 // vocabulary that the contract names. Events of such a type would escape it.
 func (m *monitor) lookalikes(run *model.Run, seen []string) (findings []model.Finding) {
-	named := m.subject.Named()
-	if m.companion.Matcher != nil {
-		named = slices.Concat(named, m.companion.Named())
+	var named []string
+	for _, t := range m.tests() {
+		named = append(named, t.Named()...)
 	}
 	deliberate := slices.Concat(model.Vocabulary, m.EventTypes, m.Unrelated, run.EventTypes, named)
 	for _, own := range seen {

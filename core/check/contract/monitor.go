@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,7 +24,7 @@ type tally struct {
 	breaches int
 	broken   int                    // traces with a breach
 	err      *model.Finding         // the first event that could not be evaluated
-	emptyKey *model.Finding         // the first event that was paired by an empty value
+	keyDoubt *model.Finding         // the first event whose value of same may have missed its partner
 	observed []vacuity.Observations // one for each of the monitor's watches
 }
 
@@ -33,7 +34,7 @@ func (t *tally) add(next tally) {
 	t.findings = appendCapped(t.findings, next.findings)
 	t.breaches += next.breaches
 	t.broken += next.broken
-	t.err, t.emptyKey = cmp.Or(t.err, next.err), cmp.Or(t.emptyKey, next.emptyKey)
+	t.err, t.keyDoubt = cmp.Or(t.err, next.err), cmp.Or(t.keyDoubt, next.keyDoubt)
 	if t.observed == nil {
 		t.observed = make([]vacuity.Observations, len(next.observed))
 	}
@@ -53,18 +54,21 @@ type test struct {
 	watch *vacuity.Watch
 }
 
+func (t test) mayMatch(eventType string) bool { return t.Matcher != nil && t.MayMatch(eventType) }
+
 // A monitor follows one contract through the traces that one goroutine reads.
 type monitor struct {
 	*Contract
 	at *Cursor
-	// companion has no Matcher in the forms that have one condition.
-	subject, companion test
-	same               *expr.Program
-	form               form
-	watches            []*vacuity.Watch
+	// A test has no Matcher if the contract lacks its setting. relation is such_that, which reads the cursor's pair.
+	subject, companion, cancel, relation test
+	same, sum                            *expr.Program
+	form                                 form
+	watches                              []*vacuity.Watch
 
 	tally
-	breachesBefore int // before the current trace
+	breachesBefore int  // before the current trace
+	hasRead        bool // some event of the current trace
 	key            []byte
 	// first is the first breach in the current trace, if it was worded, and latest that of the trace before.
 	first, latest   *model.Finding
@@ -76,8 +80,8 @@ func newMonitor(c *Contract, at *Cursor) (*monitor, error) {
 		return nil, err
 	}
 	m := &monitor{Contract: c, at: at}
-	tests := []*test{&m.subject, &m.companion}
-	for i, clause := range append(c.subjects(), c.companions()...) {
+	tests := []*test{&m.subject, &m.companion, &m.cancel}
+	for i, clause := range slices.Concat(c.subjects(), c.companions(), given(clause{"cancelled_by", c.CancelledBy})) {
 		w := m.newWatch(clause.setting)
 		matcher, err := clause.condition.Bind(at, w)
 		if err != nil {
@@ -85,17 +89,40 @@ func newMonitor(c *Contract, at *Cursor) (*monitor, error) {
 		}
 		*tests[i] = test{clause.setting, matcher, w}
 	}
+	var err error
 	if c.Same != "" {
-		var err error
-		if m.same, err = at.compile(c.Same, m.newWatch("same")); err != nil {
-			return nil, &SettingError{"same", err.Error()}
-		}
-		if len(m.same.MembersRead()) == 0 {
-			return nil, &SettingError{"same", "it must read a field of the event, without quotes, such as event.payload.call_id"}
-		}
+		m.same, err = m.compileReading(at.scope, "same", c.Same, rootName, "event.payload.call_id")
+	}
+	if c.Sum != nil && err == nil {
+		m.sum, err = m.compileReading(at.scope, "sum", c.Sum.Amount, rootName, "event.payload.output_tokens")
+	}
+	if c.SuchThat != "" && err == nil {
+		var program *expr.Program
+		program, err = m.compileReading(at.pair.Scope, "such_that", c.SuchThat, partnerName, "event.payload.args.amount <= partner.payload.result.total")
+		m.relation = test{"such_that", hclMatcher{program}, m.watches[len(m.watches)-1]}
+	}
+	if err != nil {
+		return nil, err
 	}
 	m.form = newForm(m)
 	return m, nil
+}
+
+// compileReading compiles a setting that makes sense only if it reads some variable.
+func (m *monitor) compileReading(scope *expr.Scope, setting, text, variable, example string) (*expr.Program, error) {
+	program, err := compile(scope, text, m.newWatch(setting))
+	if err != nil {
+		return nil, &SettingError{setting, err.Error()}
+	}
+	if members, isRead := program.Reads(variable); !isRead || setting == "same" && len(members) == 0 {
+		return nil, &SettingError{setting, "it must read a field of the " + variable + ", without quotes, such as " + example}
+	}
+	return program, nil
+}
+
+// tests lists the contract's conditions.
+func (m *monitor) tests() []test {
+	return slices.DeleteFunc([]test{m.subject, m.companion, m.cancel, m.relation}, func(t test) bool { return t.Matcher == nil })
 }
 
 func (m *monitor) newWatch(setting string) *vacuity.Watch {
@@ -125,22 +152,24 @@ func (m *monitor) readKey(needsOthers bool) {
 	if m.key, err = m.same.AppendKey(m.key[:0]); err != nil {
 		m.failed("same", err)
 	}
-	isEmpty := needsOthers && m.emptyKey == nil && isEmptyKey(m.key)
+	isEmpty := needsOthers && m.keyDoubt == nil && isEmptyKey(m.key)
 	// Keys are held until the trace ends, and shown in findings.
 	const longest, kept = 160, 80
 	if len(m.key) > longest {
 		m.key = fmt.Appendf(m.key[:kept], "... (sha256 %x)", sha256.Sum256(m.key))
 	}
 	if isEmpty {
-		m.emptyKey = new(m.finding(m.here(), emptyKey.With(string(m.key), m.at.eventType)))
+		m.keyDoubt = new(m.finding(m.here(), emptyKey.With(string(m.key), m.at.eventType)))
 	}
 }
 
 func (m *monitor) failed(setting string, err error) {
-	if m.err != nil {
-		return
+	if m.err == nil {
+		m.err = new(m.finding(m.here(), whyFailed(setting, m.at.eventType, err)))
 	}
-	eventType := m.at.Event.TypeName()
+}
+
+func whyFailed(setting, eventType string, err error) model.Note {
 	note := notEvaluated.With(setting, eventType, err)
 	if field, ok := errors.AsType[*expr.FieldError](err); ok && field.Absent() {
 		note = absentField.With(setting, field.Path, eventType)
@@ -149,7 +178,7 @@ func (m *monitor) failed(setting string, err error) {
 	} else if ok && field.Withheld != "" {
 		note = withheldField.With(setting, field.Path, field.Withheld)
 	}
-	m.err = new(m.finding(m.here(), note))
+	return note
 }
 
 // A place is an event of the current trace.
@@ -157,6 +186,8 @@ type place struct {
 	position int
 	seq      int64
 	numbered bool // whether it has a seq
+	// partner is the other event that a finding here is about, or nil.
+	partner *model.Partner
 }
 
 // wholeTrace is the place of a finding that no one event is to blame for.
@@ -168,7 +199,15 @@ func (m *monitor) here() place {
 		return place{position: m.at.position}
 	}
 	seq, err := strconv.ParseInt(string(text), 10, 64)
-	return place{m.at.position, seq, err == nil}
+	return place{position: m.at.position, seq: seq, numbered: err == nil}
+}
+
+// with returns the place for a finding that also cites a partner.
+func (p place) with(other place) place {
+	if p.partner = (&model.Partner{Event: other.position}); other.numbered {
+		p.partner.Seq = &other.seq
+	}
+	return p
 }
 
 // number is what a finding calls the event.
@@ -181,6 +220,9 @@ func (p place) number() int64 {
 
 func (m *monitor) finding(at place, note model.Note) model.Finding {
 	f := model.Finding{Note: note, Trace: m.at.trace.ID}
+	if !m.Terse {
+		f.Partner = at.partner
+	}
 	if at != wholeTrace {
 		f.Event = &at.position
 	}
@@ -208,6 +250,7 @@ func (m *monitor) forValue(plain, withValue model.Message, key string, values ..
 
 func (m *monitor) endTrace() {
 	m.form.end()
+	m.hasRead = false
 	if m.breaches > m.breachesBefore {
 		m.broken++
 	}

@@ -65,18 +65,20 @@ func (m *monitor) whyVacuous(run *model.Run, known []string, all *reading, t tal
 		selects := m.subject
 		if w == m.companion.watch && m.Require == nil {
 			selects = m.companion
+		} else if w == m.cancel.watch {
+			selects = m.cancel
 		}
 		var tools vacuity.Names
 		for _, eventType := range slices.Sorted(maps.Keys(all.types)) {
-			if len(all.types[eventType].tools) > 0 && selects.MayMatch(eventType) {
+			if len(all.types[eventType].tools) > 0 && (selects.MayMatch(eventType) || w == m.relation.watch && m.companion.MayMatch(eventType)) {
 				tools.Add(all.types[eventType].tools)
 			}
 		}
 		names := map[vacuity.Role][]string{vacuity.Type: own, vacuity.Tool: append(tools.Sorted(), untraced...)}
 		findings = append(findings, w.Findings(t.observed[i], names)...)
 	}
-	if t.emptyKey != nil {
-		findings = append(findings, *t.emptyKey)
+	if t.keyDoubt != nil {
+		findings = append(findings, *t.keyDoubt)
 	}
 	for _, tool := range untraced {
 		if m.couldBeBrokenBy(tool) {
@@ -139,7 +141,7 @@ func (m *monitor) contradiction() []model.Note {
 // unseenAnswers finds a contract on what a model says, in a run that records no model call and shows no reason for
 // that.
 func (m *monitor) unseenAnswers(known []string, all *reading) []model.Note {
-	readsContent := slices.ContainsFunc(m.subject.watch.Fields, func(f *vacuity.Field) bool { return f.Role == vacuity.Data && !f.MayLack })
+	readsContent := slices.ContainsFunc(m.subject.watch.Fields, func(f *vacuity.Field) bool { return f.Role == vacuity.Data && !f.MayLack && f.Root != traceName })
 	isExplained := slices.ContainsFunc([]string{model.LLMResponse, model.LLMError, model.PolicyViolation}, func(t string) bool { return all.types[t] != nil })
 	if !readsContent || isExplained || m.Terse || m.AllowVacuous || m.canBeVacuous() || !slices.Equal(m.breakers(known), []string{model.LLMResponse}) {
 		return nil
@@ -164,7 +166,7 @@ func (m *monitor) couldBeBrokenBy(tool string) bool {
 		return false
 	}
 	return slices.ContainsFunc(toolTypes, func(eventType string) bool {
-		if m.After != nil && m.companion.MayGive(true, eventType, tool) {
+		if m.After != nil && m.companion.MayGive(true, eventType, tool) || m.PrecededBy != nil && m.CancelledBy != nil && m.cancel.MayGive(true, eventType, tool) {
 			return true
 		}
 		return m.subject.MayGive(true, eventType, tool) && (m.Require == nil || m.companion.MayGive(false, eventType, tool))

@@ -41,6 +41,7 @@ func (w *Watcher) End() []*model.Finding {
 	}
 	w.position = 0
 	w.reader.current = &reading{types: map[string]*typeSeen{}}
-	w.reader.at.scope.Refill()
+	w.reader.at.refill()
+	w.reader.at.begin(w.reader.at.trace)
 	return w.breaches
 }

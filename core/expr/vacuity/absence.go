@@ -183,7 +183,7 @@ func (w *Watch) elsewhere(f *Field, value []byte, above []string) []string {
 		path := append(slices.Clip(above), canon.Unquote(key))
 		there := Field{Root: f.Root, Path: path}
 		if endsWithKey(key[:len(key)-1], f.lastName()) && KindOf(member) != Null && slices.EqualFunc(bare(path), bare(f.Path), suggest.SameLetters) &&
-			!slices.ContainsFunc(w.Fields, func(read *Field) bool { return slices.Equal(read.Path, path) }) &&
+			!slices.ContainsFunc(w.Fields, func(read *Field) bool { return read.Root == f.Root && slices.Equal(read.Path, path) }) &&
 			!there.isAmong(w.Unrelated) {
 			return path
 		}

@@ -97,6 +97,8 @@ type Field struct {
 	// Expects has the kinds that the condition computes with. Probed says that it asks only whether there is a value.
 	Expects Kinds
 	Probed  bool
+	// Searched has the answers that the condition is moved towards if a function finds something in the text.
+	Searched Outcome
 
 	misreadings []misreading
 	unlike      Names // keys that are known to be nothing like its name

@@ -69,7 +69,7 @@ func (w *Watch) Findings(s Observations, names map[Role][]string) (findings []mo
 
 func (w *Watch) absence(f *Field, all map[*Field]seen) []model.Note {
 	isListed := f.MayLack || f.isAmong(w.OptionalFields)
-	isSearched := slices.ContainsFunc(f.Tests, func(t Test) bool { return t.pattern != nil && t.Gives&w.Against != 0 })
+	isSearched := f.Searched&w.Against != 0 || slices.ContainsFunc(f.Tests, func(t Test) bool { return t.pattern != nil && t.Gives&w.Against != 0 })
 	if all[f].kinds == Null && isSearched && f.isContent(len(f.Path)-1) && !isListed && len(f.Fallbacks) < 2 {
 		return []model.Note{onlyNull.With(w.Setting, f.Name())}
 	}
@@ -120,7 +120,11 @@ func (w *Watch) misspellings(f *Field, values []string, effort *int) (notes []mo
 		if t.Gives&w.Against == 0 || len(notes) == mostFindings {
 			continue
 		}
-		if similar, found := f.similar(t, values, w.Unrelated, effort); found {
+		similar, found := f.similar(t, values, w.Unrelated, effort)
+		if !found && !w.Stored && *effort >= 0 {
+			similar, found = f.shortened(t, values, w.Unrelated)
+		}
+		if found {
 			notes = append(notes, misspeltName.With(w.Setting, f.Name(), t.Text, similar))
 		} else if piece, found := f.inWrongCase(t); found {
 			notes = append(notes, wrongCase.With(w.Setting, f.Name(), piece, f.changed(piece)))

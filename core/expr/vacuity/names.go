@@ -144,6 +144,37 @@ func (f *Field) similar(t Test, values, unrelated []string, effort *int) (string
 	return "", false
 }
 
+// shortened returns a value that is the test's text with one word cut short or written out, as "production" is for
+// "prod", if no value meets the test.
+func (f *Field) shortened(t Test, values, unrelated []string) (string, bool) {
+	if f.Role != Data || t.pattern != nil || len(t.Text) > longestName {
+		return "", false
+	}
+	own, found := suggest.Words(t.Text), ""
+	for _, value := range values {
+		changed := f.changed(value)
+		if t.accepts(changed) {
+			return "", false
+		}
+		if found == "" && !slices.Contains(unrelated, value) && !slices.Contains(t.Beside, changed) && shortensAWord(own, suggest.Words(changed)) {
+			found = value
+		}
+	}
+	return found, found != ""
+}
+
+func shortensAWord(a, b []string) bool {
+	shortened := 0
+	return slices.EqualFunc(a, b, func(short, long string) bool {
+		if short == long {
+			return true
+		} else if shortened++; len(short) > len(long) {
+			short, long = long, short
+		}
+		return len(short) >= 3 && len(long) >= len(short)+3 && strings.HasPrefix(long, short) && !strings.ContainsAny(long, "0123456789")
+	}) && shortened == 1
+}
+
 // nearlyMatches reports whether the pattern would match a value if some of its words were spelt as the pattern has
 // them.
 func (t Test) nearlyMatches(value string, all []string, role Role) bool {

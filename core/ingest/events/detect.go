@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/evpipe/evpipe/core/canon"
+	builtin "github.com/evpipe/evpipe/core/internal/patterns"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/lazy"
 	"github.com/evpipe/evpipe/core/x/suggest"
@@ -33,8 +34,8 @@ var patternName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 func NewDetector(ready []string, own map[string]string, hidden func(text []byte) bool) (*Detector, error) {
 	all := map[string]func([]byte) bool{}
 	for _, name := range ready {
-		if all[name] = readyPatterns[name]; all[name] == nil {
-			known := slices.Sorted(maps.Keys(readyPatterns))
+		if all[name] = builtin.Ready[name]; all[name] == nil {
+			known := slices.Sorted(maps.Keys(builtin.Ready))
 			return nil, fmt.Errorf("%q is not one of %s; a pattern of your own goes in patterns.%s", name, strings.Join(known, ", "), suggest.Hint(name, known))
 		}
 	}

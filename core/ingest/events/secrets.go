@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/evpipe/evpipe/core/canon"
+	"github.com/evpipe/evpipe/core/internal/patterns"
 )
 
 // How many letters and digits a value needs to be looked for, and where. A shorter one would be found by chance.
@@ -132,7 +133,7 @@ func (s *secrets) holds(r *reading) bool {
 	if s.holdsLong(r) {
 		return true
 	}
-	if isRandomID(r.text) {
+	if patterns.IsRandomID(r.text) {
 		return false
 	}
 	for i, start := range r.breaks {
@@ -145,11 +146,6 @@ func (s *secrets) holds(r *reading) bool {
 		}
 	}
 	return false
-}
-
-// isRandomID reports whether a text is a UUID or a hash, which has short numbers in it by chance.
-func isRandomID(text []byte) bool {
-	return len(text) >= 16 && len(bytes.Trim(text, "0123456789abcdef-")) == 0 && bytes.ContainsAny(text, "abcdef")
 }
 
 // A reading is a string or number, as secrets are compared with it. Its buffers are used again.

@@ -109,6 +109,20 @@ func (p *Pipeline) rememberSecrets(value cty.Value) {
 	}
 }
 
+// recordNames are the variables by which the built-in rules read the evidence.
+var recordNames = []string{"event", "partner", "trace", "case", "data"}
+
+// evaluateLocal leaves a local that reads the evidence to be written out in each rule that uses it.
+func (p *Pipeline) evaluateLocal(e hcl.Expression) (cty.Value, hcl.Diagnostics) {
+	if !expr.NeedsRecord(e, p.scope, recordNames...) {
+		return p.evaluate(e, p.scope)
+	}
+	if diags := p.checkReferences(e); diags.HasErrors() {
+		return cty.DynamicVal, diags
+	}
+	return expr.Name(e, p.scope, recordNames...)
+}
+
 // loadLocals evaluates each local after those that it refers to.
 func (p *Pipeline) loadLocals(blocks hcl.Blocks) (diags hcl.Diagnostics) {
 	waiting, values := map[string]*hcl.Attribute{}, map[string]cty.Value{}
@@ -138,7 +152,7 @@ func (p *Pipeline) loadLocals(blocks hcl.Blocks) (diags hcl.Diagnostics) {
 			return errorAt(waiting[names[0]].NameRange, "Cycle in locals", "These locals depend on each other: %v.", names)
 		}
 		for _, name := range ready {
-			value, more := p.evaluate(waiting[name].Expr, p.scope)
+			value, more := p.evaluateLocal(waiting[name].Expr)
 			values[name], diags = value, append(diags, more...)
 			delete(waiting, name)
 		}

@@ -1,4 +1,5 @@
-package events
+// Package patterns finds card numbers, keys and email addresses in text, for importers and for rules alike.
+package patterns
 
 import (
 	"bytes"
@@ -8,7 +9,8 @@ import (
 	"github.com/evpipe/evpipe/core/x/lazy"
 )
 
-var readyPatterns = map[string]func(text []byte) bool{
+// Ready has each pattern under the name that a pipeline gives it.
+var Ready = map[string]func(text []byte) bool{
 	"card_number":   hasCardNumber,
 	"email_address": func(text []byte) bool { return bytes.IndexByte(text, '@') > 0 && emailAddress().Match(text) },
 	"secret_key": func(text []byte) bool {
@@ -39,7 +41,7 @@ func hasCardNumber(text []byte) bool {
 			digits++
 		}
 	}
-	if digits < shortestCard || isRandomID(text) {
+	if digits < shortestCard || IsRandomID(text) {
 		return false
 	}
 	for _, run := range digitGroups().FindAll(text, -1) {
@@ -73,6 +75,11 @@ func startsCard(groups [][]byte) bool {
 		}
 	}
 	return false
+}
+
+// IsRandomID reports whether a text is a UUID or a hash, which has short numbers in it by chance.
+func IsRandomID(text []byte) bool {
+	return len(text) >= 16 && len(bytes.Trim(text, "0123456789abcdef-")) == 0 && bytes.ContainsAny(text, "abcdef")
 }
 
 func passesLuhn(number []byte) bool {
