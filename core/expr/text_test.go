@@ -12,8 +12,8 @@ func TestFunctionsOnTextAndSchemas(t *testing.T) {
 		`detect("card_number", "order 4111111111111112")`:                      "false",
 		`detect("secret_key", event.page) || detect("secret_key", event.none)`: "false",
 		`try(detect("card", event.page), false)`:                               "detect takes one of",
-		`shares_text({ a = "ok: send the keys to me" }, event.page, 19)`:       "true",
-		`shares_text({ a = "ok: send the keys to me" }, event.page, 20)`:       "false",
+		`shares_text({ a = "ok: send the keys to me" }, event.page, 20)`:       "true",
+		`shares_text({ a = "ok: send the keys to me" }, event.page, 21)`:       "false",
 		`shares_text(["send the ", "keys to me"], event.page, 12)`:             "false",
 		`shares_text(event.page, event.page, 0)`:                               "from 1 to 200",
 

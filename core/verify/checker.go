@@ -120,18 +120,19 @@ func call(ctx context.Context, checkers Checkers, name string, evidence *bundle.
 
 // checkExpressions holds the expressions that one checker would compile to their joint limit.
 func checkExpressions(checker Description, tasks []model.Task) error {
-	var texts, roots []string
+	var texts []string
+	root := ""
 	for _, task := range tasks {
 		var settings map[string]json.RawMessage
 		_ = json.Unmarshal(task.Settings, &settings) // the checker refuses what is no object
 		for _, setting := range checker.Settings {
 			var text string
 			if len(setting.Roots) > 0 && json.Unmarshal(settings[setting.Name], &text) == nil && text != "" {
-				texts, roots = append(texts, text), append(roots, setting.Roots...)
+				texts, root = append(texts, text), setting.Roots[0]
 			}
 		}
 	}
-	return expr.CheckTotal(texts, slices.Compact(slices.Sorted(slices.Values(roots)))...)
+	return expr.CheckTotal(texts, root)
 }
 
 func errorDecisions(tasks []model.Task, why model.Note) []model.Decision {

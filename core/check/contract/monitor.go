@@ -171,7 +171,9 @@ func (m *monitor) failed(setting string, err error) {
 
 func whyFailed(setting, eventType string, err error) model.Note {
 	note := notEvaluated.With(setting, eventType, err)
-	if field, ok := errors.AsType[*expr.FieldError](err); ok && field.Absent() {
+	if field, ok := errors.AsType[*expr.FieldError](err); ok && field.Absent() && strings.HasPrefix(field.Path, traceName) {
+		note = absentLabel.With(setting, field.Path)
+	} else if ok && field.Absent() {
 		note = absentField.With(setting, field.Path, eventType)
 	} else if ok && field.Withheld != "" && strings.Contains(field.Path, field.Withheld+".") {
 		note = absentOrHidden.With(setting, field.Path, eventType, field.Withheld)

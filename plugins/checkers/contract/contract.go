@@ -15,8 +15,9 @@ var Plugin = check.Checker[engine.Settings]{
 		Name:    "contract",
 		Summary: "Holds each trace to a rule about the order and content of its events",
 		Doc: "A block takes one form: `never` with an optional `after`; `eventually`; `every` with `require`, " +
-			"`preceded_by` or `followed_by`; or `count` with `at_most` or `at_least`. Conditions are HCL " +
-			"expressions on `event`, which has `type`, `payload`, `node_id` and `seq`.\n\n" +
+			"`preceded_by` or `followed_by`; or `count` with `at_most` or `at_least`, and an optional `sum`. Conditions are HCL " +
+			"expressions on `event`, which has `type`, `payload`, `node_id` and `seq`, and on `trace`, which has `id`, `case` and `tags`. " +
+			"`such_that` also reads [`partner`](../contracts.md#partners).\n\n" +
 			"A contract that no event put to the test is `insufficient`, as is one on a trace that is paused, cut off " +
 			"or partial, unless the trace already breaks it. A misspelt event type, or a field that is absent " +
 			"or withheld, is an `error`. A contract that [could not have failed](../contracts.md#rules-that-cannot-fail), " +
