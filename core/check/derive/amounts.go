@@ -42,7 +42,7 @@ func (a amounts) setting() string {
 // selection is a contract that no trace breaks. It brings a contract's guards to bear on count.
 func (a amounts) selection() *contract.Settings {
 	s := a.Settings.Settings
-	s.Count, s.AtMost = cmp.Or(s.Count, "true"), new(math.MaxInt32)
+	s.Count, s.AtMost = cmp.Or(s.Count, "true"), new(float64(math.MaxInt32))
 	return &s
 }
 

@@ -43,6 +43,7 @@ type timeline struct {
 	of      *conversation
 	tick    uint64
 	running []*node // the tool calls that have begun and not ended
+	crowded bool    // more ran at once than running holds, so some overlaps are not listed
 	run     *sdk.RunWriter
 	scratch []byte
 	events.Builder
@@ -151,7 +152,7 @@ func compareMoments(a, b moment) int {
 
 // write adds the arranged events to a run. Turns that overlap share one start and one ending.
 func (l *timeline) write(run *sdk.RunWriter, startPayload []byte) {
-	l.run, l.Seq = run, 0
+	l.run, l.Seq, l.crowded = run, 0, false
 	var failure *node
 	open := 0
 	for _, at := range l.moments {
@@ -279,10 +280,14 @@ func (l *timeline) appendCallID(dst []byte, n *node) []byte {
 	return append(hex.AppendEncode(append(dst, '"'), l.scratch), '"')
 }
 
+// maxOverlaps is how many calls may run side by side before their order counts as unknown.
+const maxOverlaps = 256
+
+var crowded = model.Define("otlp.crowded", "more than {limit} tool calls run at once in trace {trace}", "limit", "trace")
+
 // addOverlaps lists the tool calls that run beside one as it begins. A start that was rounded down does not make an
 // overlap.
 func (l *timeline) addOverlaps(n *node) {
-	const most = 64
 	listed := false
 	for _, other := range l.running {
 		if other.end < n.start+l.tick && other.start != n.start || n.isUnder(other) {
@@ -296,7 +301,10 @@ func (l *timeline) addOverlaps(n *node) {
 	if listed {
 		l.Payload[len(l.Payload)-1] = ']'
 	}
-	l.running = append(l.running[max(0, len(l.running)-most):], n)
+	if len(l.running) == maxOverlaps {
+		l.running, l.crowded = l.running[1:], true
+	}
+	l.running = append(l.running, n)
 }
 
 func (l *timeline) addTokens(key string, plusOne uint64) {

@@ -231,6 +231,10 @@ func (w *writer) writeConversation(r *run) error {
 	w.timeline.write(r.RunWriter, named.AddTo(nil))
 	id, gaps := named.ID, c.gaps(w.settings.UntracedTools)
 	r.EndTrace(sdk.Trace{ID: id, Gaps: gaps})
+	if w.timeline.crowded && !slices.Contains(r.explained, crowded.Code) {
+		r.explained = append(r.explained, crowded.Code)
+		r.AddNote(model.Unordered.With(crowded.With(maxOverlaps, id)))
+	}
 	for _, gap := range gaps {
 		if !slices.Contains(r.explained, gap.Code) {
 			r.explained = append(r.explained, gap.Code)
