@@ -30,7 +30,10 @@ func TestGoldenBundles(t *testing.T) {
 		}
 		p.mustSay(p.exits(1, "verify @bundle.evp"), "2 fail, 1 undecided, 2 pass")
 		p.exits(1, "verify @bundle.evp --key @signer.pub --pipeline @pipeline.hcl")
-		p.exits(1, "verify "+decompressed(t, p.path("page.html.gz"))+" --key @signer.pub")
+		old, fresh := decompressed(t, p.path("page.html.gz")), filepath.Join(t.TempDir(), "fresh.html")
+		p.mustSay(p.exits(1, "verify "+old+" --key @signer.pub --json"), `"verification": "verified"`)
+		p.exits(0, "export "+old+" --key @signer.pub --to html --out "+fresh)
+		p.mustSay(p.exits(1, "verify "+fresh+" --key @signer.pub --json"), `"page": "checked"`)
 
 		want := string(testenv.ReadFile(t, p.path("wide/outcome.txt")))
 		for _, pin := range []string{"--key @signer.pub", "--pipeline @wide/pipeline.hcl"} {

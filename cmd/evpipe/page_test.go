@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -69,6 +70,13 @@ func TestPageStandsForItsBundle(t *testing.T) {
 			p.exits(4, "export @forged.html --to junit --out @junit.xml")
 		})
 	}
+
+	var island struct{ Record string }
+	if err := json.Unmarshal([]byte(regexp.MustCompile(`id="evpipe-data">(.*)</script>`).FindStringSubmatch(page)[1]), &island); err != nil {
+		t.Fatal(err)
+	}
+	p.write("record.json", island.Record)
+	p.mustSay(p.exits(4, "verify @record.json"), "a decision record with no signature")
 
 	p.write("other.html", edit(`("evpipe-render" content=")\d+`, "${1}0"))
 	p.mustSay(p.exits(1, "verify @other.html"), "PAGE NOT CHECKED")

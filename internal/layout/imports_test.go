@@ -16,7 +16,7 @@ var layers = []layer{
 	{"kernel", "core/bundle core/canon core/expr core/keys core/model core/outcome core/stats core/verify", "helpers support kernel"},
 	{"checking", "core/check core/compat", "helpers support kernel checking"},
 	{"wire", "core/internal/server core/internal/winjob core/internal/wire", "helpers support kernel checking wire"},
-	{"libraries", "core/export core/ingest core/program core/recorders core/sdk", "helpers support kernel checking wire libraries"},
+	{"libraries", "core/export core/ingest core/internal/scoreview core/program core/recorders core/sdk", "helpers support kernel checking wire libraries"},
 
 	{"plugin-helpers", "plugins/internal plugins/importers/internal", "helpers kernel checking libraries plugin-helpers"},
 	{"plugins", "plugins/checkers plugins/exporters plugins/importers", "helpers kernel checking libraries plugin-helpers"},

@@ -100,7 +100,8 @@ func NewDiff(name string, candidate, baseline *Metric, keep int) (d MetricDiff, 
 	}
 	pairs = Pair(candidate, baseline, keep)
 	lowest, highest := min(candidate.Min, baseline.Min), max(candidate.Max, baseline.Max)
-	if d.Difference, err = describe(both, lowest, highest, pairs.Difference); err != nil {
+	r, _ := RangeOf(both)
+	if d.Difference, err = pairs.SummariseBy(Method{Range: r}); err != nil {
 		return d, nil, err
 	}
 	d.Overlap, d.Changes = pairs.Overlap, pairs.Changes(Method{Range: holding(lowest, highest)}, both.LowerIsBetter, keep)

@@ -119,6 +119,16 @@ func (c Case) checkAttempts() error {
 	return nil
 }
 
+// ValueOf returns what a case's attempts come to, or a missing score. The method must have given a sample.
+func (how Method) ValueOf(c Case) float64 {
+	if c.Exists() {
+		if value := how.value(c); value.Scored {
+			return value.Value
+		}
+	}
+	return model.Missing()
+}
+
 // value reduces a case of a metric that passed check.
 func (how *Method) value(c Case) stats.Case {
 	if how.countOnly && c.Scored() {
@@ -199,12 +209,7 @@ func (m *Metric) Above(limit float64) (n int) {
 // keeping the furthest. The method must have given a sample.
 func (m *Metric) Beyond(how Method, side stats.Side, threshold float64, keep int) Examples {
 	how, _ = how.closed(m.Max)
-	return m.beyond(side, threshold, keep, func(c Case) float64 {
-		if value := how.value(c); value.Scored {
-			return value.Value
-		}
-		return model.Missing()
-	})
+	return m.beyond(side, threshold, keep, how.ValueOf)
 }
 
 // AttemptsBeyond is like Beyond, but takes each case at its worst attempt.

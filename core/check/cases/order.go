@@ -77,6 +77,9 @@ type Example struct {
 	rank float64
 }
 
+// KeepAll, as a number of examples to keep, keeps every one and leaves them in no order.
+const KeepAll = -1
+
 // Examples counts cases of some kind, and keeps the most telling.
 type Examples struct {
 	Count int
@@ -94,7 +97,10 @@ func (e *Examples) add(c Case, x Example, keep int) {
 	if keep == 0 || len(e.First) == keep && x.rank > e.First[keep-1].rank {
 		return
 	}
-	x.ID = c.ID()
+	if x.ID = c.ID(); keep == KeepAll {
+		e.First = append(e.First, x)
+		return
+	}
 	compare := func(a, b Example) int {
 		if a.rank != b.rank {
 			return cmp.Compare(a.rank, b.rank)

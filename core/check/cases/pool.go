@@ -38,14 +38,14 @@ func SortRounds(runs []*bundle.Run) {
 		}
 		return age + path + "\x00" + run.ID
 	}
-	slices.SortFunc(runs, func(a, b *bundle.Run) int { return compareNames(key(a), key(b)) })
+	slices.SortFunc(runs, func(a, b *bundle.Run) int { return CompareNames(key(a), key(b)) })
 }
 
 // IsStored reports whether a run was taken from another bundle, or is derived from one that was.
 func IsStored(run *bundle.Run) bool { return strings.HasPrefix(run.Origin().Importer, "bundle.") }
 
-// compareNames orders names as people number them, with "run-9" before "run-10".
-func compareNames(a, b string) int {
+// CompareNames orders names as people number them, with "run-9" before "run-10".
+func CompareNames(a, b string) int {
 	digits := func(s string) (number, rest string) {
 		rest = strings.TrimLeft(s, "0123456789")
 		return s[:len(s)-len(rest)], rest
@@ -188,7 +188,7 @@ func (m *Metric) roundOfEachRow() (places []int, present []float64, err error) {
 	}
 	text := m.reader.labelText
 	labels := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(m.attempts))), func(label uint32) bool { return label == 0 })
-	slices.SortFunc(labels, func(a, b uint32) int { return compareNames(text[a], text[b]) })
+	slices.SortFunc(labels, func(a, b uint32) int { return CompareNames(text[a], text[b]) })
 	rank := make(map[uint32]int, len(labels))
 	for place, label := range labels {
 		rank[label] = place

@@ -147,7 +147,7 @@ func (s *shifter) orderAttempts(c Case) bool {
 	}
 	byName := func(i, j int) int {
 		a, b := c.Attempt(i), c.Attempt(j)
-		return compareNames(a, b)
+		return CompareNames(a, b)
 	}
 	slices.SortFunc(s.order, byName)
 	for i := 1; i < len(s.order); i++ {

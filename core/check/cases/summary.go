@@ -78,7 +78,13 @@ func Batches(metrics []model.Metric) (all [][]string) {
 // Summarise describes the metric. The interval is on its declared range, or on
 // [0, 1] if it has no unit, provided that all the scores fit.
 func (m *Metric) Summarise() (Summary, error) {
-	summary, err := describe(m.Metric, m.Min, m.Max, m.Mean)
+	r, _ := RangeOf(m.Metric)
+	return m.SummariseBy(Method{Range: r})
+}
+
+// SummariseBy is like Summarise, but takes the range, the cap and the reducer from a method.
+func (m *Metric) SummariseBy(how Method) (Summary, error) {
+	summary, err := describe(m.Metric, how, m.Min, m.Max, m.Mean)
 	summary.Lowest, summary.Highest = m.Min, m.Max
 	for _, value := range m.values {
 		if model.IsMissing(value) {
@@ -88,18 +94,26 @@ func (m *Metric) Summarise() (Summary, error) {
 	return summary, err
 }
 
+// SummariseBy describes candidate minus baseline, with the range, the cap and the reducer of a method.
+func (p *Pairs) SummariseBy(how Method) (Summary, error) {
+	both, _ := Merge(p.Candidate.Metric, p.Baseline.Metric)
+	return describe(both, how, min(p.Candidate.Min, p.Baseline.Min), max(p.Candidate.Max, p.Baseline.Max), p.Difference)
+}
+
 // describe estimates a mean of scores that run from lowest to highest.
-func describe(metric model.Metric, lowest, highest float64, mean func(Method) (*Sample, error)) (Summary, error) {
+func describe(metric model.Metric, how Method, lowest, highest float64, mean func(Method) (*Sample, error)) (Summary, error) {
 	var sample *Sample
 	var err error
-	r, _ := RangeOf(metric)
-	bounded := r.Differences().Check() == nil && lowest >= r.Lo && highest <= r.Hi
-	if bounded {
-		sample, err = mean(Method{Range: r, Weighting: PerCase})
+	fits := lowest >= how.Range.Lo && highest <= how.Range.Hi
+	bounded := fits && how.capped().Differences().Check() == nil
+	if how.Weighting = PerCase; bounded {
+		sample, err = mean(how)
 		bounded = !errors.Is(err, ErrTwoClusters)
 	}
 	alpha := stats.DefaultAlpha
-	how := Method{Range: holding(lowest, highest), Weighting: Unclustered}
+	if how.Weighting = Unclustered; how.Reducer == stats.Mean() {
+		how.Range = holding(lowest, highest)
+	}
 	if how.Range.Differences().Check() != nil {
 		how.Range, how.countOnly = stats.Range{Hi: 1}, true
 	}

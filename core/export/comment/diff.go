@@ -7,6 +7,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/check/cases"
+	"github.com/evpipe/evpipe/core/internal/scoreview"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/outcome"
 )
@@ -162,7 +163,7 @@ func (c *comment) addCases(m Change, lost cases.Examples, broke bool) {
 func (m Change) row(peers []*bundle.Run) row {
 	r := row{metric: "**" + text(m.Metric, longestName) + "**"}
 	if len(peers) > 1 && len(m.Candidates) > 0 {
-		r.metric = withPlace(r.metric, tellApart(m.Candidates[0], peers))
+		r.metric = withPlace(r.metric, scoreview.TellApart(m.Candidates[0], peers))
 	}
 	mean := func(s *cases.Summary) *float64 { return cmp.Or(s, &cases.Summary{}).Mean }
 	r.compared(mean(m.Baseline), mean(m.Candidate), mean(m.Difference))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
+	"github.com/evpipe/evpipe/core/internal/scoreview"
 	"github.com/evpipe/evpipe/core/model"
 )
 
@@ -16,9 +17,6 @@ const (
 	mostLosses = 5
 	mostFields = 3
 )
-
-// answerFields are what importers and score files call an answer, which is shown even if both sides gave the same.
-var answerFields = []string{"output", "answer", "response", "completion", "prediction", "resps", "filtered_resps", "sampled", "picked"}
 
 // A loss is a case that scored worse on a metric.
 type loss struct {
@@ -98,7 +96,7 @@ func (l *loss) cells() ([]string, error) {
 		for name, value := range sides[0] {
 			other, onBoth := sides[1][name]
 			field, _, _ := strings.Cut(name, ".")
-			if !slices.Contains(answerFields, field) && (onBoth && other == value || len(sides[1]) == 0) {
+			if !slices.Contains(scoreview.AnswerFields, field) && (onBoth && other == value || len(sides[1]) == 0) {
 				input[name] = value
 			}
 		}
@@ -115,7 +113,7 @@ func (l *loss) cells() ([]string, error) {
 // fieldLines shows a few fields, answers first. One alone needs no name.
 func fieldLines(fields map[string]string) (lines []string) {
 	rank := func(name string) int {
-		if slices.Contains(answerFields, name) || name == "input" {
+		if slices.Contains(scoreview.AnswerFields, name) || name == "input" {
 			return 0
 		}
 		return 1

@@ -217,7 +217,7 @@ func (c *comment) addLosses(d *model.Decision, rules *rules) {
 		case broke || !d.IsPlainPass() && (f.Code == "compare.worse" || f.Code == "compare.doubtful_case"):
 			l := &loss{id: f.Case, metric: rules.settings(d).Metric, broke: broke, among: among[broke]}
 			l.before, l.after = number(f.Args["before"]), number(f.Args["after"])
-			l.candidates, l.baselines = rules.sides(d)
+			l.candidates, l.baselines = rules.Sides(d)
 			c.losses = append(c.losses, l)
 		}
 	}

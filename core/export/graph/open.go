@@ -50,6 +50,10 @@ func OpenRecord(path string) (*Record, []ed25519.PublicKey, error) {
 		if err != nil && bytes.Contains(text, []byte(RecordPayloadType)) {
 			return nil, nil, fmt.Errorf("the decision record is damaged or cut short (%w)", err)
 		}
+		var bare struct{ Record string }
+		if json.Unmarshal(text, &bare) == nil && isRecordFormat(bare.Record) {
+			return nil, nil, errors.New("it is a decision record with no signature, and holds no evidence to check; verify the page or the bundle that it was made from")
+		}
 		return nil, nil, ErrNotRecord
 	}
 	payload, signers, err := envelope.Open(RecordPayloadType)

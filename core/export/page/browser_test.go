@@ -24,12 +24,18 @@ import (
 // A visit is a page in a tab. It fails the test on any request, console message or broken viewer.
 type visit struct {
 	*testing.T
-	tab *browser.Tab
+	tab  *browser.Tab
+	page sample
+}
+
+type step struct {
+	name string
+	test func(visit)
 }
 
 func open(t *testing.T, chromium context.Context, s sample) visit {
 	tab, err := browser.NewTab(chromium)
-	v := visit{t, tab}
+	v := visit{t, tab, s}
 	v.must(err)
 	t.Cleanup(tab.Close)
 	v.must(tab.Open(s.path))
@@ -92,13 +98,26 @@ func TestInChromium(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer stop()
-	usual := rich(t)
-	for name, test := range map[string]func(visit, sample){
-		"scrubbing": scrubbing, "events": events, "cases": cases, "graph": evidenceGraph, "downloads": downloads, "axe": axe, "no script": noScript,
-	} {
-		t.Run(name, func(t *testing.T) { test(open(t, chromium, usual), usual) })
+	t.Cleanup(stop)
+	// The steps on one page share its tab, and run in order.
+	inOneTab := func(s sample, steps []step) {
+		tab := open(t, chromium, s).tab
+		for _, step := range steps {
+			t.Run(step.name, func(t *testing.T) {
+				v := visit{t, tab, s}
+				v.do(chromedp.EmulateViewport(1280, 900))
+				step.test(v)
+				v.want(`document.querySelector(".fault")?.textContent ?? ""`, "")
+			})
+		}
 	}
+	inOneTab(rich(t), []step{
+		{"axe", axe}, {"scrubbing", scrubbing}, {"trace address", traceAddress}, {"events", events}, {"cases", cases},
+		{"graph", evidenceGraph}, {"downloads", downloads}, {"no script", noScript},
+	})
+	inOneTab(regressed(t), []step{
+		{"cause", opensOnItsCause}, {"search", searching}, {"views", viewsOfAMetric}, {"address", addressHoldsTheView}, {"media", phoneAndPrint},
+	})
 	t.Run("markup", func(t *testing.T) { markupStaysText(open(t, chromium, hostile(t))) })
 	t.Run("unpinned graph", func(t *testing.T) {
 		v := open(t, chromium, paused(t))
@@ -108,7 +127,7 @@ func TestInChromium(t *testing.T) {
 	})
 }
 
-func scrubbing(v visit, _ sample) {
+func scrubbing(v visit) {
 	states := each(".step", "e.classList[1]")
 	v.await("#event-detail", "run_failed")
 	v.await("#trace-head", "a second run reproduced it")
@@ -126,7 +145,7 @@ func scrubbing(v visit, _ sample) {
 	v.await("#event-detail", "node_finished")
 }
 
-func events(v visit, _ sample) {
+func events(v visit) {
 	v.click(`a[href*="event=39000"]`)
 	for _, words := range []string{"12345678901234567890123", "NaN", "KÖln"} {
 		v.await("#event-detail", words)
@@ -149,17 +168,17 @@ func events(v visit, _ sample) {
 	v.await("#traces-count", "1 of 2 traces")
 }
 
-func cases(v visit, _ sample) {
+func cases(v visit) {
 	ids := each("#cases-table .body .row > :first-child", "e.textContent")
 	v.await("#cases-count", "5,000 cases")
 	v.want(ids+".slice(0, 4)", "c4321,c77,c9,c0")
 	// The table's own counts agree with those that Go worked out.
 	v.want(each("#cases-kind option", "e.textContent"), "All cases,worse (2),not scored (1),same (4,996),better (1)")
-	v.want(each("#scores details:first-of-type .scroll:last-child td", "e.textContent")+".slice(4, 7)", "2,1,1")
+	v.want(each("#comparisons td", "e.textContent")+".slice(4, 7)", "2,1,1")
 	v.want(each(".slice th", "e.textContent"), "lang de,lang fr")
 	v.click("#cases-table .header > :nth-child(4) button")
 	v.click("#cases-table .header > :nth-child(4) button")
-	v.want(ids+"[0]", "c5")
+	v.until(ids + `[0] === "c5"`)
 	v.set("cases-search", "C432")
 	v.await("#cases-count", "11 of 5,000")
 	v.set("cases-search", "lang=fr")
@@ -168,7 +187,7 @@ func cases(v visit, _ sample) {
 	v.await("#cases-detail", "forty-two")
 }
 
-func evidenceGraph(v visit, _ sample) {
+func evidenceGraph(v visit) {
 	v.await("#claims", "contradicted")
 	v.await("#claims", "dangling")
 	v.await(".node.absent", "dangling")
@@ -178,7 +197,8 @@ func evidenceGraph(v visit, _ sample) {
 	v.await("#graph-detail h4", "scripted.rule/fixture.now/a")
 }
 
-func downloads(v visit, s sample) {
+func downloads(v visit) {
+	s := v.page
 	folder := v.TempDir()
 	_, err := chromedp.CallBrowser(v.tab, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder})
 	v.must(err)
@@ -198,28 +218,33 @@ func downloads(v visit, s sample) {
 	}
 }
 
-func axe(v visit, _ sample) {
+func axe(v visit) {
+	v.await("#event-detail", "run_failed")
+	v.await("#cases-detail", "c4321")
+	v.click(".node")
+	v.axeIsClean()
+	v.want(each(".step rect", "e.getBoundingClientRect().right < innerWidth"), "true,true,true")
+}
+
+// axeIsClean checks a light desktop and then a dark phone, and leaves the tab as that.
+func (v visit) axeIsClean() {
 	source, err := exec.CommandContext(v.Context(), testenv.Tool(v, "node"), "-p", `require("axe-core").source`).Output()
 	if err != nil {
 		testenv.Lacks(v, "axe-core, on NODE_PATH,")
 	}
-	v.await("#event-detail", "run_failed")
-	v.await("#cases-detail", "c4321")
-	v.click(".node")
 	_, err = browser.Eval[bool](v.tab, string(source)+";true")
 	v.must(err)
-	const serious = `axe.run({resultTypes: ["violations"]}).then(({violations}) =>
-		violations.filter(({impact}) => impact === "serious" || impact === "critical").map(({id, nodes}) => id + " at " + nodes[0].target))`
+	const faults = `axe.run({resultTypes: ["violations"]}).then(({violations}) => violations.map(({id, nodes}) => id + " at " + nodes[0].target))`
 	v.emulate(emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "light"}}})
-	v.want(serious, "")
+	v.want(faults, "")
 	v.emulate(emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
 	v.do(chromedp.EmulateViewport(360, 740))
-	v.want(serious, "")
+	v.want(faults, "")
 	v.want(`document.documentElement.scrollWidth <= innerWidth`, "true")
-	v.want(each(".step rect", "e.getBoundingClientRect().right < innerWidth"), "true,true,true")
 }
 
-func noScript(v visit, s sample) {
+func noScript(v visit) {
+	s := v.page
 	_, err := chromedp.Call(v.tab, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	v.must(err)
 	v.must(v.tab.Open(s.path))
@@ -242,7 +267,7 @@ func markupStaysText(v visit) {
 	v.click(`a[href^="#traces?"]`)
 	v.click(".node.bad")
 	for _, part := range []string{
-		"title", ".eyebrow", ".decision + .decision h3", ".findings", "#claims", "#scores tbody", "#cases-table .body", "#cases-detail", "#traces-table .body",
+		"title", ".eyebrow", ".decision + .decision h3", ".troubles", ".findings", "#claims", "#scores tbody", "#cases-table .body", "#cases-detail", "#traces-table .body",
 		"#trace-head", "#trace-notes", ".step title", "#events-table .body", "#event-detail", "#trace-findings", "#graph", "#graph-detail", "#policy", "footer",
 	} {
 		v.await(part, strings.TrimSuffix(asText, `"pwned()">\u202e<img`))

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/evpipe/evpipe/core/compat/evarness"
@@ -30,12 +31,6 @@ type sample struct {
 // render makes the page of one importer's runs. The first is decided as given; with no decision there is no checker.
 func render(t *testing.T, fill func(*sdk.Import), blocks string, decisions ...sdk.Decision) sample {
 	t.Helper()
-	exporter := sdk.Exporter[struct{}]{
-		About: sdk.About{Name: "page"},
-		Export: func(_ context.Context, proof *sdk.Proof, _ struct{}, out io.Writer) error {
-			return page.Render(out, proof.Bundle, proof.Pins)
-		},
-	}
 	type settings struct {
 		Note     string    `json:"note,omitempty"`
 		Baseline sdk.Input `json:"baseline,omitempty"`
@@ -49,11 +44,22 @@ func render(t *testing.T, fill func(*sdk.Import), blocks string, decisions ...sd
 			return nil
 		},
 	}
-	blocks += "\n" + `exporter "page" "p" { path = "page.html" }` + "\n"
 	if len(decisions) > 0 {
-		blocks += fmt.Sprintf("checker \"scripted\" \"rule\" {\ninput = importer.fixture.now\nbaseline = importer.fixture.before\nnote = %q\n}", markup)
+		blocks += fmt.Sprintf("\nchecker \"scripted\" \"rule\" {\ninput = importer.fixture.now\nbaseline = importer.fixture.before\nnote = %q\n}", markup)
 	}
-	outcome, err := sdktest.Run(t, blocks, exporter, checker, sdktest.Fixtures{"now": fill, "before": baseline})
+	return renderWith(t, blocks, checker, sdktest.Fixtures{"now": fill, "before": baseline})
+}
+
+// renderWith makes the page of a pipeline that has no exporter yet.
+func renderWith(t *testing.T, blocks string, plugins ...sdk.Plugin) sample {
+	t.Helper()
+	exporter := sdk.Exporter[struct{}]{
+		About: sdk.About{Name: "page"},
+		Export: func(_ context.Context, proof *sdk.Proof, _ struct{}, out io.Writer) error {
+			return page.Render(out, proof.Bundle, proof.Pins)
+		},
+	}
+	outcome, err := sdktest.Run(t, blocks+"\n"+`exporter "page" "p" { path = "page.html" }`, append(plugins, exporter)...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,6 +69,15 @@ func render(t *testing.T, fill func(*sdk.Import), blocks string, decisions ...sd
 		t.Fatal(err)
 	}
 	return sample{outcome, path, string(text)}
+}
+
+// rendered renders a sample's bundle again.
+func rendered(t *testing.T, s sample) string {
+	var text strings.Builder
+	if err := page.Render(&text, s.Bundle, model.Pins{}); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
 }
 
 const manyCases = 5000

@@ -7,6 +7,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/check/cases"
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/stats"
 )
 
 const bins = 24
@@ -20,12 +21,12 @@ type histogram struct {
 	Words string
 }
 
-func histogramOf(m *cases.Metric) *histogram {
+func histogramOf(m *cases.Metric, r stats.Range) *histogram {
 	if m.Min > m.Max {
 		return nil
 	}
 	a := axis{m.Min, m.Max}
-	if r, _ := cases.RangeOf(m.Metric); m.Unit == "" && r.Lo <= m.Min && m.Max <= r.Hi && r.Differences().Check() == nil {
+	if r.Lo <= m.Min && m.Max <= r.Hi && r.Differences().Check() == nil {
 		a = axis{r.Lo, r.Hi}
 	}
 	var counts [bins]int

@@ -60,6 +60,24 @@ func TestScriptSetsOnlyText(t *testing.T) {
 	}
 }
 
+// The modules are joined into one scope, where a second function of one name would replace the first in silence.
+func TestScriptsShareNoName(t *testing.T) {
+	owners, declared := map[string]string{}, regexp.MustCompile(`(?m)^(?:export )?(?:const|let|class|(?:async )?function\*?) (\w+)`)
+	scripts, _ := filepath.Glob("assets/script/*.js")
+	for _, script := range scripts {
+		text, err := os.ReadFile(script)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range declared.FindAllStringSubmatch(string(text), -1) {
+			if other := owners[match[1]]; other != "" {
+				t.Errorf("%s and %s both declare %s", other, script, match[1])
+			}
+			owners[match[1]] = script
+		}
+	}
+}
+
 func TestFooterIsNotEstablished(t *testing.T) {
 	s := hostile(t)
 	var got, want []string

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/evpipe/evpipe/core/check/cases"
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/stats"
 )
 
 // A plot is an interval on an axis. Positions are SVG percentages, so that it
@@ -44,6 +46,9 @@ func axisOver(points ...*float64) axis {
 	}
 	return axis{max(low-margin, -math.MaxFloat64), min(high+margin, math.MaxFloat64)}
 }
+
+// within trims an axis's margins to a range.
+func (a axis) within(r stats.Range) axis { return axis{max(a.low, r.Lo), min(a.high, r.Hi)} }
 
 // share returns how far along a value is, from 0 to 1. Halving keeps the largest floats finite.
 func (a axis) share(value float64) float64 {
@@ -90,6 +95,17 @@ func (a axis) ticks() (ticks []mark) {
 		}
 	}
 	return ticks
+}
+
+// plotSummary draws a mean that has no interval as a point.
+func plotSummary(a axis, s cases.Summary) *plot {
+	switch {
+	case s.Mean == nil:
+		return nil
+	case s.Lower == nil && s.Upper == nil:
+		return a.interval(*s.Mean, s.Mean, s.Mean)
+	}
+	return a.interval(*s.Mean, s.Lower, s.Upper)
 }
 
 // plotEstimate sets an estimate against its thresholds, or returns nil if it has no value.

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/export/graph"
 	"github.com/evpipe/evpipe/core/internal/htmlzip"
+	"github.com/evpipe/evpipe/core/internal/scoreview"
 	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -19,7 +19,6 @@ import (
 const (
 	mostDecisions = 500
 	mostRuns      = 200
-	mostGaps      = 4 // on the first screen
 )
 
 // A report is what the templates show.
@@ -28,8 +27,8 @@ type report struct {
 	Pins    model.Pins
 	Version string
 
-	Decisions limited[decision]
-	Scores    limited[runScores]
+	Decisions limited[*decision]
+	Scores    *scores
 	Traces    []traceSurvey // one for each run
 	Graph     *graph.Graph
 	Argument  []branch
@@ -42,6 +41,9 @@ type report struct {
 type island struct {
 	Runs     []islandRun `json:"runs"`
 	Findings []citation  `json:"findings"`
+	// Views has the one to open on first.
+	Views        []told   `json:"views"`
+	AnswerFields []string `json:"answerFields"`
 	// Graph and Record are the text of the downloads.
 	Graph  string `json:"graph"`
 	Record string `json:"record"`
@@ -53,8 +55,9 @@ type island struct {
 
 type islandRun struct {
 	ID       string                   `json:"id"`
+	System   string                   `json:"system"`
 	Segments map[string]bundle.Extent `json:"segments"`
-	Metrics  []islandMetric           `json:"metrics"`
+	Keep     string                   `json:"keep"`
 	Traces   traceSurvey              `json:"traces"`
 	Rulings  []ruling                 `json:"rulings"` // on its traces
 }
@@ -82,19 +85,19 @@ func newReport(b *bundle.Bundle, pins model.Pins) (r *report, err error) {
 	for i, run := range b.Runs {
 		places[run.ID] = i
 	}
-	r.Decisions, r.data.Findings = describeDecisions(b.Judgment, places)
-	readings := readingsOf(b.Judgment, places)
-	if r.Scores, err = describeScores(b.Runs, readings); err != nil {
+	decisions := inReadingOrder(b.Judgment)
+	if r.Scores, err = describeScores(scoreview.New(b.Policy, decisions, b.Runs), places); err != nil {
 		return nil, err
 	}
+	r.Decisions, r.data.Findings = describeDecisions(decisions, r.Scores, places)
 	if r.Rules, err = describePolicy(b); err != nil {
 		return nil, err
 	}
 	r.Argument = argumentOf(r.Graph, b.Judgment)
-	return r, r.fillIsland(readings)
+	return r, r.fillIsland()
 }
 
-func (r *report) fillIsland(readings readings) error {
+func (r *report) fillIsland() error {
 	r.data.Runs = []islandRun{}
 	for i, run := range r.Runs {
 		extents, err := run.Extents()
@@ -107,8 +110,9 @@ func (r *report) fillIsland(readings readings) error {
 				rulings = append(rulings, d.ruling())
 			}
 		}
-		r.data.Runs = append(r.data.Runs, islandRun{run.ID, extents, readings.metricsOf(i, run), r.Traces[i], rulings})
+		r.data.Runs = append(r.data.Runs, islandRun{run.ID, run.System.Name, extents, howToKeep(run), r.Traces[i], rulings})
 	}
+	r.data.Views, r.data.AnswerFields = r.Scores.told(), scoreview.AnswerFields
 	r.data.Tones, r.data.PieceSize = tones(), htmlzip.PieceSize
 	var text bytes.Buffer
 	if err := r.Graph.WriteJSON(&text); err != nil {
@@ -124,123 +128,18 @@ func (r *report) Title() string {
 	return fmt.Sprintf("%s · %s · evpipe", r.Judgment.Verdict, cmp.Or(r.Subject(), graph.Short(r.Digest())))
 }
 
-// Subject names the systems that were decided on.
-func (r *report) Subject() string {
-	decided := map[string]bool{}
-	for _, d := range r.Judgment.Decisions {
-		decided[d.Run] = true
-	}
+// ProjectCheckers names the checkers that run the project's own code, which only a pipeline can replay.
+func (r *report) ProjectCheckers() string {
 	var names []string
-	for _, run := range r.Runs {
-		if name := run.System.Name; decided[run.ID] && name != "" && !slices.Contains(names, name) {
-			if len(names) == 3 {
-				return strings.Join(names, ", ") + " and others"
-			}
-			names = append(names, name)
+	for _, block := range r.Policy.Checkers {
+		if block.IsProject() {
+			names = append(names, block.Address())
 		}
 	}
-	return strings.Join(names, ", ")
-}
-
-// Summary says in a sentence why the verdict is what it is.
-func (r *report) Summary() string {
-	binding := *r.Judgment
-	binding.Decisions = slices.DeleteFunc(slices.Clone(binding.Decisions), func(d model.Decision) bool { return d.Advisory })
-	advisory, notPassed := r.Judgment.CountAdvisory()
-	switch {
-	case advisory == 0:
-		return summarise(&binding)
-	case len(binding.Decisions) == 0:
-		return "Nothing was asserted: every rule is advisory."
+	if names == nil {
+		return ""
 	}
-	return fmt.Sprintf("%s That leaves out %s, of which %s did not pass.", summarise(&binding), count(advisory, "advisory decision"), grouped(notPassed))
-}
-
-func summarise(j *model.Judgment) string {
-	of := func(n int, one, many string) string {
-		if n == 1 {
-			many = one
-		}
-		switch all := len(j.Decisions); {
-		case all == 1:
-			return "The only decision " + one
-		case n == all:
-			return fmt.Sprintf("All %s %s", count(all, "decision"), many)
-		default:
-			return fmt.Sprintf("%s of %s %s", grouped(n), count(all, "decision"), many)
-		}
-	}
-	switch {
-	case j.Count(model.Fail) > 0:
-		return of(j.Count(model.Fail), "fails.", "fail.")
-	case j.Count(model.Error) > 0:
-		return of(j.Count(model.Error), "could not be made.", "could not be made.")
-	case j.Verdict == model.Failed:
-		return "Nothing was asserted: the pipeline has no checker."
-	case j.Verdict == model.Pending:
-		return of(len(j.Decisions)-j.Count(model.Pass), "is", "are") + " unsettled. This is not a pass."
-	}
-	waived := 0
-	for _, d := range j.Decisions {
-		if d.Label() == string(model.Waived) {
-			waived++
-		}
-	}
-	if waived > 0 {
-		return of(waived, "passes", "pass") + " only by a waiver."
-	}
-	return of(len(j.Decisions), "passes.", "pass.")
-}
-
-// A tally counts the decisions or traces that have one label.
-type tally struct {
-	Label string
-	Count int
-}
-
-// Tallies counts the decisions by label, worst first.
-func (r *report) Tallies() (all []tally) {
-	for _, d := range r.Judgment.WorstFirst() {
-		at := slices.IndexFunc(all, func(t tally) bool { return t.Label == d.Label() })
-		if at < 0 {
-			at, all = len(all), append(all, tally{Label: d.Label()})
-		}
-		all[at].Count++
-	}
-	return all
-}
-
-// Gaps lists what the first screen should admit: faults in the evidence graph,
-// then what was not established, less what a decision's own state says.
-func (r *report) Gaps() limited[string] {
-	var gaps []string
-	for _, c := range r.Graph.Contradictions {
-		// A contradicted claim is among the caveats.
-		if !strings.HasPrefix(c.Nodes[0], graph.Claim.ID("")) {
-			gaps = append(gaps, c.Why)
-		}
-	}
-	for _, d := range r.Graph.Dangling {
-		gaps = append(gaps, d.Source+": "+d.Why)
-	}
-	for _, caveat := range r.Judgment.NotEstablished {
-		if caveat.Code != "decision.unsettled" {
-			gaps = append(gaps, caveat.String())
-		}
-	}
-	if len(gaps) > mostGaps {
-		return limit(gaps, mostGaps-1) // the count of the rest takes a line
-	}
-	return limit(gaps, mostGaps)
-}
-
-// OpenScores returns how many runs' scores show unfolded: the first few that were decided, or else one.
-func (r *report) OpenScores() int {
-	open := 1
-	for open < min(len(r.Scores.Shown), 3) && r.Scores.Shown[open].Decided {
-		open++
-	}
-	return open
+	return model.List(names)
 }
 
 // Fingerprints names the keys that have signed.

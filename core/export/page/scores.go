@@ -1,276 +1,223 @@
 package page
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/check/cases"
+	"github.com/evpipe/evpipe/core/internal/scoreview"
 	"github.com/evpipe/evpipe/core/model"
 )
 
 // How much is summed up. The table of cases reads every run and metric.
 const (
-	mostScoredRuns = 24
-	mostMetrics    = 40
-	mostSliced     = 4 // metrics of one run
-	mostTags       = 4
-	mostSlices     = 24
+	mostViews  = 400
+	mostCauses = 3
+	mostRounds = 40
 )
 
-// A reading is how the decisions read one metric of a run.
-type reading struct {
-	baseline      *int // its place in the bundle
-	lowerIsBetter bool
+// scores is what the page says of the runs' metrics.
+type scores struct {
+	Causes      limited[*cause]
+	Comparisons []*comparison
+	Suites      []*suite
+	// More counts the views that are not summed up, and Unsliced the levels whose tags are not laid out.
+	More, Unsliced int
+
+	index      *scoreview.Index
+	views      []*view
+	byDecision map[string]*view
+	budget     sliceBudget
 }
 
-type metricOfRun struct {
-	run    int
-	metric string
+// A suite has the metrics of the runs on one set of cases.
+type suite struct {
+	Name    string
+	Metrics []*metric
+	// RankClaim says what the ranks mean, if there are any.
+	RankClaim string
+	runs      []*bundle.Run
 }
 
-type readings map[metricOfRun]reading
-
-func readingsOf(j *model.Judgment, places map[string]int) readings {
-	all := readings{}
-	for _, d := range j.Decisions {
-		e := d.Estimate
-		if e == nil || d.Run == "" {
-			continue
-		}
-		key := metricOfRun{places[d.Run], e.Metric}
-		switch {
-		case all[key].baseline != nil:
-		case strings.HasPrefix(e.Statistic, "difference") && len(d.Also) > 0:
-			all[key] = reading{new(places[d.Also[0]]), e.AtMost != nil && e.AtLeast == nil}
-		default:
-			all[key] = reading{lowerIsBetter: e.AtMost != nil && e.AtLeast == nil}
-		}
-	}
-	return all
-}
-
-type islandMetric struct {
-	Name          string `json:"name"`
-	Decided       bool   `json:"decided"`
-	LowerIsBetter bool   `json:"lowerIsBetter"`
-	Baseline      *int   `json:"baseline"`
-}
-
-// metricsOf lists a run's metrics: those that were decided, then quality, then usage.
-func (all readings) metricsOf(place int, run *bundle.Run) []islandMetric {
-	var groups [3][]islandMetric
-	var baseline *int
-	for _, m := range run.Metrics {
-		if baseline == nil {
-			baseline = all[metricOfRun{place, m.Name}].baseline
-		}
-	}
-	for _, m := range run.Metrics {
-		how, decided := all[metricOfRun{place, m.Name}]
-		if how.baseline == nil {
-			how.lowerIsBetter = how.lowerIsBetter || m.LowerIsBetter
-			if baseline != nil && slices.Contains(run.Evidence().Runs[*baseline].MetricNames(), m.Name) {
-				how.baseline = baseline
-			}
-		}
-		group := 2
-		if decided {
-			group = 0
-		} else if m.Unit == "" {
-			group = 1
-		}
-		groups[group] = append(groups[group], islandMetric{m.Name, decided, how.lowerIsBetter, how.baseline})
-	}
-	return append([]islandMetric{}, slices.Concat(groups[:]...)...)
-}
-
-type runScores struct {
-	*bundle.Run
-	Place       int
-	Decided     bool
-	Rows        limited[*metricRow]
-	Comparisons []comparison
-}
-
-type metricRow struct {
-	cases.Summary
-	Histogram *histogram
-	// Slices share one axis, from Low to High.
-	Slices    []sliceRow
+// A metric sets the systems that have it side by side, on one axis from Low to High.
+type metric struct {
+	*view
+	Levels    []*level
 	Low, High string
 }
 
-type sliceRow struct {
-	Tag, Value string
+// A level is how one system did on a metric.
+type level struct {
+	*view
+	Label string
+	figures
+	Histogram *histogram
+	Rounds    limited[string]
+	Slices    *slicing
+	// Rank is the range of places that the system could have, or "".
+	Rank string
+}
+
+// figures are a row of a table.
+type figures struct {
 	cases.Summary
-	Plot *plot
+	Figure, Span string
+	Plot         *plot
 }
 
-// A comparison sets a run against the baseline that a decision gave it.
-type comparison struct {
-	Baseline string
-	Rows     []differenceRow
+// figuresOf keeps each figure apart from the thresholds, so that one which misses a bound never reads as the bound.
+func figuresOf(s cases.Summary, thresholds ...float64) figures {
+	f := figures{Summary: s, Figure: figureOr(s.Mean, "none", thresholds...), Span: "–"}
+	if e := (&model.Estimate{Lower: s.Lower, Upper: s.Upper}); s.Lower != nil || s.Upper != nil {
+		f.Span = e.Span()
+	}
+	return f
 }
 
-type differenceRow struct {
-	cases.MetricDiff
-	Plot *plot
-}
-
-func describeScores(runs []*bundle.Run, how readings) (all limited[runScores], err error) {
-	var decided, others []runScores
-	for i, run := range runs {
-		if metrics := how.metricsOf(i, run); len(metrics) > 0 && metrics[0].Decided {
-			decided = append(decided, runScores{Run: run, Place: i, Decided: true})
-		} else if len(metrics) > 0 {
-			others = append(others, runScores{Run: run, Place: i})
+func describeScores(index *scoreview.Index, places map[string]int) (*scores, error) {
+	s := &scores{index: index, views: viewsOf(index, places), byDecision: map[string]*view{}, budget: fullBudget}
+	summed := limit(s.views, mostViews)
+	s.More = summed.More
+	var toRead []*scoreview.View
+	byView, levels := map[*scoreview.View]*view{}, map[string]bool{}
+	for _, v := range s.views {
+		for _, d := range v.Decisions {
+			s.byDecision[d.ID] = v
 		}
 	}
-	all = limit(append(decided, others...), mostScoredRuns)
-	for i := range all.Shown {
-		s := &all.Shown[i]
-		metrics := limit(how.metricsOf(s.Place, s.Run), mostMetrics)
-		s.Rows.More = metrics.More
-		if err := s.summarise(metrics.Shown); err != nil {
-			return all, err
+	for _, v := range summed.Shown {
+		toRead, byView[v.View] = append(toRead, v.View), v
+		v.leads, levels[v.LevelKey()] = !levels[v.LevelKey()], true
+	}
+	if err := scoreview.Each(toRead, func(read *scoreview.Scores) error { return s.sum(byView[read.View], read) }); err != nil {
+		return nil, err
+	}
+	var causes []*cause
+	for _, v := range summed.Shown {
+		if v.level != nil {
+			s.place(v.level)
 		}
-		if err := s.compare(metrics.Shown, runs); err != nil {
-			return all, err
+		if v.comparison != nil {
+			s.Comparisons = append(s.Comparisons, v.comparison)
+		}
+		if v.cause != nil && !slices.ContainsFunc(causes, v.cause.repeats) {
+			causes = append(causes, v.cause)
 		}
 	}
-	return all, nil
+	s.Causes = limit(causes, mostCauses)
+	for i, c := range s.Causes.Shown {
+		c.Anchor = "cause-" + grouped(i+1)
+	}
+	for _, suite := range s.Suites {
+		for _, m := range suite.Metrics {
+			m.align(suite.runs)
+		}
+		suite.rank()
+	}
+	return s, nil
 }
 
-func (s *runScores) summarise(wanted []islandMetric) error {
-	described := make([]model.Metric, len(wanted))
-	for i, m := range wanted {
-		described[i], _ = s.Metric(m.Name)
-	}
-	tags := map[*metricRow][]string{}
-	for _, names := range cases.Batches(described) {
-		if err := s.addRows(names, wanted, tags); err != nil {
+// Any reports whether any run has scores.
+func (s *scores) Any() bool { return len(s.views) > 0 }
+
+// sum fills in all that is shown of a view, while its scores are at hand.
+func (s *scores) sum(v *view, read *scoreview.Scores) (err error) {
+	shift := read.Shift()
+	v.tell(read, shift)
+	if read.Pairs != nil {
+		if v.comparison, err = comparisonOf(v, read); err != nil {
 			return err
 		}
+		v.cause = s.causeOf(v, read, shift)
 	}
-	for _, row := range s.Rows.Shown {
-		if err := row.slice(s.Run, tags[row]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// addRows summarises the next of the wanted metrics, and notes the tags to slice each by.
-func (s *runScores) addRows(names []string, wanted []islandMetric, tags map[*metricRow][]string) (err error) {
-	var reader cases.Reader
-	defer reader.Close(&err)
-	metrics, err := reader.Read(s.Run, cases.Request{Metrics: names, Last: true})
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		m, at := metrics[name], len(s.Rows.Shown)
-		row := &metricRow{Histogram: histogramOf(m)}
-		if row.Summary, err = m.Summarise(); err != nil {
-			return err
-		}
-		if at < mostSliced && (wanted[at].Decided || m.Unit == "") {
-			tags[row] = limit(m.TagNames(), mostTags).Shown
-		}
-		s.Rows.Shown = append(s.Rows.Shown, row)
-	}
-	return nil
-}
-
-// slice passes over a tag with one value, or with too many to read as a chart.
-func (row *metricRow) slice(run *bundle.Run, tags []string) (err error) {
-	if len(tags) == 0 {
+	if !v.leads {
 		return nil
 	}
-	var reader cases.Reader
-	defer reader.Close(&err)
-	metrics, err := reader.Read(run, cases.Request{Metrics: []string{row.Name}, Tags: tags, Last: true})
+	summary, err := read.Summarise(read.Cases)
 	if err != nil {
 		return err
 	}
+	v.level = &level{view: v, figures: figuresOf(summary, v.Apart...), Histogram: histogramOf(read.Cases, read.Method.Range)}
+	if v.OverReruns() {
+		v.level.Rounds = limit(roundMeans(read.Cases), mostRounds)
+	}
+	switch tags := read.Cases.TagNames(); {
+	case len(tags) == 0:
+	case (summary.Unit == "" || len(v.Decisions) > 0) && s.budget.spend(read.Cases.Scores*min(len(tags), mostTags)):
+		v.level.Slices = slicingOf(v.level, read, tags)
+	default:
+		s.Unsliced++
+	}
+	return nil
+}
+
+// roundMeans returns the mean of each round of a pool.
+func roundMeans(m *cases.Metric) (means []string) {
+	var sums, counts []float64
+	for c := range m.All() {
+		for round, value := range c.Values() {
+			if round == len(sums) {
+				sums, counts = append(sums, 0), append(counts, 0)
+			}
+			if !model.IsMissing(value) {
+				sums[round], counts[round] = sums[round]+value, counts[round]+1
+			}
+		}
+	}
+	for round, sum := range sums {
+		means = append(means, figureOr(model.Rounded(sum/counts[round]), "none"))
+	}
+	return means
+}
+
+// place puts a level beside the others of its suite and metric.
+func (s *scores) place(l *level) {
+	run := l.Candidates[0]
+	at := slices.IndexFunc(s.Suites, func(other *suite) bool { return other.Name == run.Suite.Name })
+	if at < 0 {
+		at, s.Suites = len(s.Suites), append(s.Suites, &suite{Name: run.Suite.Name})
+	}
+	own := s.Suites[at]
+	if !slices.Contains(own.runs, run) {
+		own.runs = append(own.runs, run)
+	}
+	if at = slices.IndexFunc(own.Metrics, func(m *metric) bool { return m.ScaleKey() == l.ScaleKey() }); at < 0 {
+		at, own.Metrics = len(own.Metrics), append(own.Metrics, &metric{view: l.view})
+	}
+	own.Metrics[at].Levels = append(own.Metrics[at].Levels, l)
+}
+
+// Lone returns the suite's run if it has only one.
+func (s *suite) Lone() *bundle.Run {
+	if len(s.runs) == 1 {
+		return s.runs[0]
+	}
+	return nil
+}
+
+// align names the systems, puts the best first, and draws them on one axis.
+func (m *metric) align(peers []*bundle.Run) {
 	var points []*float64
-	for _, tag := range tags {
-		parts, err := metrics[row.Name].Split(tag)
-		if err != nil || len(parts) < 2 || len(parts) > mostSlices {
-			continue
-		}
-		for _, part := range parts {
-			summary, err := part.Cases.Summarise()
-			if err != nil {
-				return err
-			}
-			row.Slices = append(row.Slices, sliceRow{Tag: tag, Value: part.Value, Summary: summary})
-			points = append(points, summary.Lower, summary.Mean, summary.Upper)
-		}
+	for _, l := range m.Levels {
+		l.Label, points = nameAmong(l.Candidates[0], peers), append(points, l.Lower, l.Mean, l.Upper)
 	}
-	a := axisOver(points...)
-	if r, _ := cases.RangeOf(metrics[row.Name].Metric); row.Lower != nil {
-		a = axis{max(a.low, r.Lo), min(a.high, r.Hi)}
+	// With no interval to give the scale, points that barely differ would stand at the two ends.
+	if !slices.ContainsFunc(m.Levels, func(l *level) bool { return l.Lower != nil }) {
+		points = append(points, new(0.0))
 	}
-	row.Low, row.High = figure(a.low, 3), figure(a.high, 3)
-	for i := range row.Slices {
-		s := &row.Slices[i]
-		if s.Plot = plotSummary(a, s.Summary); s.Plot != nil && row.Mean != nil {
-			s.Plot.Marks = []mark{{At: percent(a.share(*row.Mean))}}
-		}
+	slices.SortStableFunc(m.Levels, func(a, b *level) int { return cmp.Compare(m.merit(b.Mean), m.merit(a.Mean)) })
+	a := axisOver(points...).within(m.scale)
+	m.Low, m.High = figure(a.low, 3), figure(a.high, 3)
+	for _, l := range m.Levels {
+		l.Plot = plotSummary(a, l.Summary)
 	}
-	return nil
 }
 
-// plotSummary draws a mean that has no interval as a point.
-func plotSummary(a axis, s cases.Summary) *plot {
-	switch {
-	case s.Mean == nil:
-		return nil
-	case s.Lower == nil && s.Upper == nil:
-		return a.interval(*s.Mean, s.Mean, s.Mean)
+// nameAmong returns a run's system, or its id if that would not tell it from the others.
+func nameAmong(run *bundle.Run, peers []*bundle.Run) string {
+	if slices.ContainsFunc(peers, func(other *bundle.Run) bool { return other != run && other.System.Name == run.System.Name }) {
+		return run.ID
 	}
-	return a.interval(*s.Mean, s.Lower, s.Upper)
-}
-
-func (s *runScores) compare(metrics []islandMetric, runs []*bundle.Run) error {
-	var baselines []int
-	for _, m := range metrics {
-		if m.Baseline != nil && !slices.Contains(baselines, *m.Baseline) {
-			baselines = append(baselines, *m.Baseline)
-		}
-	}
-	for _, place := range baselines {
-		diffs, err := cases.Diff(s.Run, runs[place], 0)
-		if err != nil {
-			return err
-		}
-		c := comparison{Baseline: runs[place].ID}
-		for _, m := range metrics {
-			at := slices.IndexFunc(diffs, func(d cases.MetricDiff) bool { return d.Name == m.Name })
-			if m.Baseline != nil && *m.Baseline == place && diffs[at].Baseline != nil {
-				c.Rows = append(c.Rows, differenceOf(diffs[at], m.LowerIsBetter))
-			}
-		}
-		s.Comparisons = append(s.Comparisons, c)
-	}
-	return nil
-}
-
-func differenceOf(diff cases.MetricDiff, lowerIsBetter bool) differenceRow {
-	// A rule's direction outranks the producer's.
-	diff.Turn(lowerIsBetter)
-	d := diff.Difference
-	if d.Lower == nil && d.Upper == nil {
-		return differenceRow{MetricDiff: diff} // a lone point has no scale
-	}
-	a := axisOver(d.Lower, d.Mean, d.Upper, new(0.0))
-	a.high = max(-a.low, a.high)
-	a.low = -a.high
-	row := differenceRow{diff, plotSummary(a, d)}
-	if row.Plot != nil {
-		row.Plot.Marks = []mark{{At: percent(0.5)}}
-	}
-	return row
+	return cmp.Or(run.System.Name, run.ID)
 }

@@ -9,27 +9,15 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/evpipe/evpipe/core/check/cases"
 	"github.com/evpipe/evpipe/core/export/graph"
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/x/lazy"
 )
 
 var functions = template.FuncMap{
 	"count": count, "grouped": grouped, "versioned": versioned, "tone": tone, "phrases": phrases, "contains": strings.Contains,
-	"words": words, "note": noteText,
+	"words": words, "note": noteText, "prose": prose,
 	"number": func(f float64) string { return figure(f, 6) },
-	"mean": func(s cases.Summary) string {
-		if s.Mean == nil {
-			return "none"
-		}
-		return figure(*s.Mean, 4)
-	},
-	"span": func(s cases.Summary) string {
-		if s.Lower == nil && s.Upper == nil {
-			return ""
-		}
-		return (&model.Estimate{Lower: s.Lower, Upper: s.Upper}).Span()
-	},
 }
 
 // words writes a status or a type as the terminal does.
@@ -74,6 +62,21 @@ func figure(f float64, digits int) string {
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
+// figureOr writes a figure as the terminal does, with the digits that keep it apart from some others.
+func figureOr(f *float64, none string, apart ...float64) string {
+	switch {
+	case f == nil:
+		return none
+	case *f != 0 && (math.Abs(*f) < 1e-6 || math.Abs(*f) >= 1e12):
+		return figure(*f, 4)
+	}
+	thresholds := make([]*float64, len(apart))
+	for i := range apart {
+		thresholds[i] = &apart[i]
+	}
+	return model.FormatFigure(*f, thresholds...)
+}
+
 // grouped writes a count with commas between its thousands.
 func grouped(n int) string {
 	digits := strconv.Itoa(n)
@@ -98,6 +101,17 @@ func versioned(v model.Versioned) string {
 type phrase struct {
 	Text string
 	Code bool
+}
+
+var quotedCommand = lazy.Regexp("`(evpipe [^`]*|--[a-z][^`]*)`")
+
+// prose splits a sentence around the commands that it has in backticks.
+func prose(text string) (all []phrase) {
+	from := 0
+	for _, at := range quotedCommand().FindAllStringSubmatchIndex(text, -1) {
+		all, from = append(all, phrase{Text: text[from:at[0]]}, phrase{text[at[2]:at[3]], true}), at[1]
+	}
+	return append(all, phrase{Text: text[from:]})
 }
 
 // phrases splits a rule around those of its arguments that are expressions, so that the words between them stand out.

@@ -64,6 +64,7 @@ func Diff(ctx context.Context, config *session.Config, options api.DiffOptions) 
 		return nil, err
 	}
 	runs := slices.Concat(baseline.runs, candidate.runs)
+	options = withStoredRules(options, runs, baseline, candidate)
 	diffScales(options).apply(runs)
 	if err := checkNames(options, MetricNames(runs)); err != nil {
 		return nil, err
@@ -163,7 +164,7 @@ func checkNames(o api.DiffOptions, metrics []string) error {
 func diffScales(o api.DiffOptions) scales { return scales{o.Range, o.Metrics, o.Ranges} }
 
 func diffDirections(o api.DiffOptions) directions {
-	return directions{o.LowerIsBetter, o.HigherIsBetter}
+	return directions{lower: o.LowerIsBetter, higher: o.HigherIsBetter}
 }
 
 func onlyTraces(run *bundle.Run) bool { return run.Traces > 0 && len(run.Metrics) == 0 }

@@ -7,12 +7,17 @@ import (
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/check/cases"
+	"github.com/evpipe/evpipe/core/internal/scoreview"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/suggest"
 )
 
 // directions are the metrics for which a command was told that lower, or higher, is better.
-type directions struct{ lower, higher []string }
+type directions struct {
+	lower, higher []string
+	// stored asks the rules of the bundle that the runs are in, if they are in one.
+	stored func(metric string) scoreview.Direction
+}
 
 // told reports whether a metric has a direction here, and which.
 func (d directions) told(metric string) (lowerIsBetter, told bool) {
@@ -20,7 +25,7 @@ func (d directions) told(metric string) (lowerIsBetter, told bool) {
 	return lowerIsBetter, lowerIsBetter || slices.Contains(d.higher, metric)
 }
 
-// of returns a metric's direction, and whether the user or a file declared it.
+// of returns a metric's direction, and whether the user, a rule or a file declared it.
 func (d directions) of(metric string, runs ...*model.Run) (_ cases.Direction, declared bool) {
 	switch lower, told := d.told(metric); {
 	case lower:
@@ -28,7 +33,11 @@ func (d directions) of(metric string, runs ...*model.Run) (_ cases.Direction, de
 	case told:
 		return cases.Higher, true
 	}
-	return cases.DirectionOf(metric, runs...)
+	found := scoreview.Declared(metric, runs...)
+	if d.stored != nil {
+		found = d.stored(metric)
+	}
+	return found.Direction, found.Source != scoreview.Assumed
 }
 
 // Check refuses a metric that has both directions, or that none of the metrics at hand is called.

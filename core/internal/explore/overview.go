@@ -6,6 +6,7 @@ import (
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/check/cases"
 	"github.com/evpipe/evpipe/core/engine/api"
+	"github.com/evpipe/evpipe/core/internal/scoreview"
 	"github.com/evpipe/evpipe/core/internal/session"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/stats"
@@ -57,10 +58,13 @@ func describeRun(run *bundle.Run, options DescribeOptions) (*api.RunOverview, er
 	if err != nil {
 		return nil, err
 	}
-	kept := keptFields{}
+	kept, told := keptFields{}, ShowDirections(options.ShowOptions)
+	if options.rules != nil {
+		told.stored = func(metric string) scoreview.Direction { return options.rules.Direction(metric, run) }
+	}
 	for i, summary := range summaries {
 		m := api.MetricOverview{Summary: summary, Scores: run.Metrics[i].Scores, Unscored: summary.UnscoredAttempts}
-		m.Direction, m.DirectionDeclared = ShowDirections(options.ShowOptions).of(m.Name, run.Run)
+		m.Direction, m.DirectionDeclared = told.of(m.Name, run.Run)
 		m.LowerIsBetter = m.Direction.IsLower()
 		if r, _ := cases.RangeOf(run.Metrics[i]); summary.Lower != nil && summary.Upper != nil {
 			m.Range = &[2]float64{r.Lo, r.Hi}

@@ -12,6 +12,7 @@ import (
 	"github.com/evpipe/evpipe/core/engine/api"
 	"github.com/evpipe/evpipe/core/internal/adhoc"
 	"github.com/evpipe/evpipe/core/internal/importing"
+	"github.com/evpipe/evpipe/core/internal/scoreview"
 	"github.com/evpipe/evpipe/core/internal/session"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/outcome"
@@ -21,11 +22,13 @@ import (
 type DescribeOptions struct {
 	api.ShowOptions
 	WithoutTraces bool // their events are counted, and no trace is listed
+
+	rules *scoreview.Index // of the runs' bundle, or nil
 }
 
 // ShowDirections returns the directions that the options give to metrics.
 func ShowDirections(o api.ShowOptions) directions {
-	return directions{o.LowerIsBetter, o.HigherIsBetter}
+	return directions{lower: o.LowerIsBetter, higher: o.HigherIsBetter}
 }
 
 func showScales(o api.ShowOptions) scales { return scales{general: o.Range, byName: o.Ranges} }
@@ -97,7 +100,13 @@ func showBundle(s *session.Session, overview *api.Overview, path string, options
 	overview.Bundles = append(overview.Bundles, api.BundleClaim{
 		Path: path, Digest: b.Digest(), Verdict: b.Judgment.Verdict, Tally: b.Judgment.Tally(),
 	})
-	return AddRuns(overview, b.Runs, path, DescribeOptions{ShowOptions: options})
+	rules := scoreview.New(b.Policy, nil, b.Runs)
+	for _, run := range b.Runs {
+		for _, m := range session.Pointers(run.Metrics) {
+			m.Range = cmp.Or(rules.Range(m.Name, run), m.Range)
+		}
+	}
+	return AddRuns(overview, b.Runs, path, DescribeOptions{ShowOptions: options, rules: rules})
 }
 
 // AddRuns describes runs in an overview. fromBundle is the path of their bundle, or "".

@@ -68,16 +68,15 @@ function queryOf(name, params) {
 }
 
 /** Shows what the address says. A link changes only the views that it names; an entry of the history has them all. */
-async function follow(entry) {
+async function follow(entry, ...opened) {
   const [, anchor, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
   [front, pending] = [anchor, null];
-  const opened = [];
   for (const [name, view] of views) {
     const wanted = queryOf(name, new URLSearchParams(query));
     if (entry ? wanted !== view.query : wanted) opened.push(show(view, wanted));
   }
   history.replaceState(entry ?? {}, "", anchor ? addressNow() : location.href);
-  const arrive = () => !entry && query && front === anchor && byId(anchor)?.scrollIntoView();
+  const arrive = () => !entry && (query || opened.length) && front === anchor && byId(anchor)?.scrollIntoView();
   arrive();
   await Promise.all(opened);
   arrive();
@@ -88,8 +87,8 @@ async function follow(entry) {
   else if (query) views.get(anchor)?.made?.focus?.();
 }
 
-/** Shows the address that the page was opened with, and each one after it. */
-export function followAddress() {
+/** Shows the address that the page was opened with, and each one after it. `laidOut` settles once the page stops growing. */
+export function followAddress(laidOut) {
   addEventListener("popstate", () => follow(history.state));
   addEventListener("click", (event) => {
     const link = event.target.closest?.('a[href^="#"]');
@@ -101,5 +100,5 @@ export function followAddress() {
       follow(null);
     }
   });
-  follow(null);
+  follow(null, laidOut);
 }

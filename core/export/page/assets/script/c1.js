@@ -27,15 +27,25 @@ export function nameOf(text) {
   return text === "null" ? "" : text;
 }
 
-/** Returns the start of a payload, with less punctuation. */
-export const gist = (text) => readable(text.slice(0, 160)).replace(/^\{|\}$/g, "").replace(/(^|[,{])"(\w+)":/g, (_, lead, key) => `${lead === "," ? ", " : lead}${key}: `);
+// An escape takes six characters for one, so this much c1 text is enough for some that are readable.
+const readableStart = (text, length) => readable(text.slice(0, 6 * length)).slice(0, length);
+
+/** Returns the start of a payload, with less punctuation. A tool's name, which sorts last, is put first. */
+export function gist(text) {
+  const [member, tool] = text.match(/,"tool":("(?:[^"\\]|\\.)*")(?=(?:,"\w+":[^{}[\]]*)?\}$)/) ?? [];
+  const ordered = member ? `{"tool":${tool},${text.slice(1, text.lastIndexOf(member))}${text.slice(text.lastIndexOf(member) + member.length)}` : text;
+  return readableStart(ordered, 160).replace(/^\{|\}$/g, "").replace(/(^|[,{])"(\w+)":/g, (_, lead, key) => `${lead === "," ? ", " : lead}${key}: `);
+}
+
+const WHITE_SPACE = { "\\r\\n": "\n", "\\n": "\n", "\\t": "\t" };
 
 /** Returns a value laid out on indented lines. */
 export function pretty(text) {
   const parts = [];
   let depth = 0;
   const indent = () => "\n" + "  ".repeat(Math.min(depth, 20));
-  for (const [token] of text.slice(0, LONGEST_SHOWN).matchAll(/"(?:[^"\\]+|\\.)*"?:?|\{\}|\[\]|[{}[\],]|[^"{}[\],]+/g)) {
+  const shown = readable(text);
+  for (const [token] of shown.slice(0, LONGEST_SHOWN).matchAll(/"(?:[^"\\]+|\\.)*"?:?|\{\}|\[\]|[{}[\],]|[^"{}[\],]+/g)) {
     if (token === "{" || token === "[") {
       depth++;
       parts.push(token + indent());
@@ -45,11 +55,11 @@ export function pretty(text) {
     } else if (token === ",") {
       parts.push(token + indent());
     } else if (token.endsWith('":')) {
-      parts.push(make("span", { class: "key" }, readable(token)), " ");
+      parts.push(make("span", { class: "key" }, token), " ");
     } else {
-      parts.push(readable(token));
+      parts.push(token.replace(/\\r\\n|\\./g, (escape) => WHITE_SPACE[escape] ?? escape));
     }
   }
-  if (text.length > LONGEST_SHOWN) parts.push(`\n… and ${grouped(text.length - LONGEST_SHOWN)} more characters, which are in the bundle`);
+  if (shown.length > LONGEST_SHOWN) parts.push(`\n… and ${grouped(shown.length - LONGEST_SHOWN)} more characters, which are in the bundle`);
   return make("pre", {}, parts);
 }

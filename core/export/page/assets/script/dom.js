@@ -2,9 +2,9 @@
 
 export const byId = (id) => document.getElementById(id);
 
-/** Writes as escapes the characters that could hide or rearrange text, but for line breaks. */
+/** Writes as escapes the characters that could hide or rearrange text, but for line breaks and tabs. */
 export function visible(text) {
-  const escape = (c) => (c === "\n" ? c : "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
+  const escape = (c) => (c === "\n" || c === "\t" ? c : "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
   return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, escape);
 }
 
@@ -39,6 +39,15 @@ export const counted = (n, noun) => `${grouped(n)} ${noun}${n === 1 ? "" : "s"}`
 export const someOf = (shown, all, noun) => (shown === all ? "" : `${grouped(shown)} of `) + counted(all, noun);
 export const spaced = (name) => name.replaceAll("_", " ");
 export const clipped = (text, most) => (text.length > most ? text.slice(0, Math.max(most - 1, 1)) + "…" : text);
+
+/** Returns a key by which names sort as people count, with "c9" before "c10". */
+export const naturalKey = (name) => name.replace(/\d+/g, (digits) => digits.padStart(20, "0"));
+
+/** Returns an id that loses its middle where there is no room, since ids often differ only at the end. */
+export function squeezed(id) {
+  const [all, tail] = [[...id], 10];
+  return make("span", { class: "squeezed" }, make("span", {}, clipped(all.slice(0, -tail).join(""), 300)), make("span", {}, all.slice(-tail).join("")));
+}
 
 /** Lets a long id break after its punctuation. */
 export const breakable = (id) => id.split(/(?<=[./_])(?!\d)/).flatMap((part) => [part, make("wbr")]);
@@ -80,7 +89,7 @@ export function onTyping(input, callback) {
   let timer;
   input.addEventListener("input", () => {
     clearTimeout(timer);
-    timer = setTimeout(callback, 120);
+    timer = setTimeout(callback, 60);
   });
 }
 

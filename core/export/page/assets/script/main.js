@@ -1,6 +1,7 @@
 import { followAddress, register } from "./address.js";
 import { bundleSize, data, slice } from "./bundle.js";
 import { CaseTable } from "./cases.js";
+import { explain } from "./causes.js";
 import { byId, guarded, make } from "./dom.js";
 import { EvidenceGraph } from "./graph.js";
 import { TraceViewer } from "./traces.js";
@@ -29,7 +30,9 @@ function start() {
   for (const [id, View] of [["cases", CaseTable], ["traces", TraceViewer]]) {
     if (byId(id)) openWhenNear(byId(id), register(id, (element) => new View(element)));
   }
-  followAddress();
+  const causes = [...document.querySelectorAll(".cause")];
+  // The causes are above the views, which must not be scrolled to until those have their height.
+  followAddress(Promise.all(causes.map((cause) => guarded(cause, () => explain(cause)))));
   addEventListener("click", ({ target }) => {
     if (target.dataset?.download) guarded(byId("verify"), () => download(target.dataset.download));
   });

@@ -4,6 +4,7 @@ import { badge, breakable, byId, clipped, counted, grouped, guarded, make, offer
 import { Events, toneOfEvent } from "./events.js";
 import { Flow } from "./flow.js";
 import { Grid } from "./grid.js";
+import { markHits } from "./hits.js";
 import { Lanes } from "./lanes.js";
 
 const PLAY_INTERVAL = 280;
@@ -190,6 +191,7 @@ export class Player {
       if (stale()) return;
       const where = [`event ${at}`, seq !== "null" && `seq ${seq}`, events.node(at) && `node ${events.node(at)}`];
       put(byId("event-detail"), make("h4", {}, events.type(at)), make("p", { class: "count" }, where.filter(Boolean).join(" · ")), pretty(payload));
+      markHits(byId("event-detail"), [this.search.value.trim().toLowerCase()]);
     });
   }
 

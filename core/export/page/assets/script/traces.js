@@ -1,6 +1,6 @@
 import { remember } from "./address.js";
 import { data, toneOf } from "./bundle.js";
-import { byId, clipped, guarded, offer, onTyping, put, sayUnknown, someOf, spaced, toned, Turns } from "./dom.js";
+import { byId, guarded, offer, onTyping, put, sayUnknown, someOf, spaced, squeezed, toned, Turns } from "./dom.js";
 import { tracesOf } from "./events.js";
 import { Grid } from "./grid.js";
 import { Player } from "./player.js";
@@ -59,6 +59,7 @@ export class TraceViewer {
 
   focus() {
     byId(this.trace ? "events-table" : "traces-table").focus({ preventScroll: true });
+    if (this.trace && !byId("viewer").querySelector(".unknown")) byId("event-detail").scrollIntoView({ block: "nearest" });
   }
 
   #remember() {
@@ -72,12 +73,13 @@ export class TraceViewer {
   /** A trace that completed, and that a failing decision cites, must not read as fine. */
   #status(trace) {
     if (this.#fails(trace)) return ["bad", "cited in a fail"];
+    if (this.findings.get(trace.id)?.some(({ label }) => label === "waived")) return ["open", "breach waived"];
     if (trace.reproduced === false) return ["bad", "not reproduced"];
     return [toneOf(trace.status), spaced(trace.status)];
   }
 
   #cells(trace) {
-    return [clipped(trace.id, 100), toned(...this.#status(trace))];
+    return [squeezed(trace.id), toned(...this.#status(trace))];
   }
 
   #filter() {
