@@ -65,5 +65,6 @@ func init() {
 	})
 }
 
-// evalstatsCases is the size at which the peer is run.
+// evalstatsCases is the largest power of ten that the peer finishes within 4 GB. At 10,000 cases, one array of its
+// bootstrap takes 3.6 GiB.
 const evalstatsCases = 1000
