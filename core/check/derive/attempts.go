@@ -23,6 +23,9 @@ type attempt struct {
 	// repeat is the next that has the same case and label.
 	repeat *attempt
 	traced bool
+	// turns counts the further unlabelled traces of its case, and latest is the attempt of the last.
+	turns  int
+	latest *attempt
 }
 
 // A cell is an attempt's score in one metric. An absent one was never given, and is not model.Missing.
@@ -184,9 +187,10 @@ func (t *attempts) like(labels model.Score) *attempt {
 	shared := scored.labels()
 	shared.Attempt = ""
 	t.label(a, shared)
-	// Unlabelled traces of one case are its attempts in turn.
-	for n := 2; labels.Attempt == "" && scored != nil && scored.traced; n++ {
-		scored = cmp.Or(scored.repeat, t.first[keyOf(labels.Case, strconv.Itoa(n))])
+	if first := scored; labels.Attempt == "" && first.traced { // unlabelled traces of one case are its attempts in turn
+		first.turns++
+		scored = cmp.Or(cmp.Or(first.latest, first).repeat, t.first[keyOf(labels.Case, strconv.Itoa(first.turns+1))])
+		first.latest = cmp.Or(scored, first.latest)
 	}
 	if scored != nil {
 		a.Attempt, a.cells, scored.traced = cmp.Or(a.Attempt, scored.Attempt), scored.cells, true

@@ -1,6 +1,7 @@
 package derive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,7 +32,20 @@ func (o obedience) validate() error { return o.Settings.Settings.Validate() }
 func (o obedience) score(ctx context.Context, j *job) error {
 	j.describe(model.Metric{Range: &[2]float64{0, 1}})
 	j.declareHigher()
-	return j.scoreOutcomes(ctx, o.Contract(), func() score { return score{value: 1} })
+	if err := j.scoreOutcomes(ctx, o.Contract(), func() score { return score{value: 1} }); err != nil {
+		return err
+	}
+	// The run as a whole may put the contract to the test, and the cases that where picks not.
+	trigger := contract.Settings{Never: cmp.Or(o.After, o.Every), EventTypes: o.EventTypes}
+	if o.Where == "" || o.AllowVacuous || trigger.Never == "" {
+		return nil
+	}
+	next := 0
+	_, err := contract.Outcomes(j.run, trigger.Contract(), func(found contract.Outcome) error {
+		j.rows[next].untested, next = found.State != model.Fail, next+1
+		return ctx.Err()
+	})
+	return err
 }
 
 // scoreOutcomes gives 0 to each trace that breaks a contract, a missing score to each that cannot prove it, and to

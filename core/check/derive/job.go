@@ -17,6 +17,7 @@ import (
 var (
 	someMissing = model.Define("derive.missing", "the value of {count} that could not be derived, the first being that of {first}", "count", "first")
 	allMissing  = model.Define("derive.all_missing", "every score of {metric} is missing", "metric")
+	nonePicked  = model.Define("derive.vacuous_where", "no trace that where picks put the contract to the test; add one, or set allow_vacuous = true")
 	noTrace     = model.Define("derive.no_trace", "the run has scores for this attempt, and no trace of it")
 )
 
@@ -44,6 +45,8 @@ type row struct {
 	*attempt
 	trace  string
 	scores []score
+	// untested says that no event of the trace put a contract to the test.
+	untested bool
 }
 
 // readFile returns the content of one of the block's check.DataFiles.
@@ -81,7 +84,7 @@ func (j *job) nextTrace(trace *model.Trace, scores ...score) {
 func (j *job) addTrace(id string, start []byte, scores ...score) {
 	j.traces++
 	if a := j.attempts().ofTrace(id, start); len(scores) > 0 {
-		j.rows = append(j.rows, row{a, id, slices.Clone(scores)})
+		j.rows = append(j.rows, row{attempt: a, trace: id, scores: slices.Clone(scores)})
 	}
 }
 
@@ -176,7 +179,7 @@ func (j *job) addUntraced() {
 	for _, a := range all {
 		// An unlabelled score beside a trace may be about the case as a whole.
 		if !a.traced && (a.Attempt != "" || !traced[a.Case]) {
-			j.rows = append(j.rows, row{attempt: a, scores: none})
+			j.rows = append(j.rows, row{attempt: a, scores: none, untested: true})
 		}
 	}
 }
@@ -241,6 +244,9 @@ func (j *job) pick(ctx context.Context) error {
 		return fmt.Errorf("where picks none of its %s: %s", model.Count(len(all), "attempt"), doubts[0])
 	} else if len(picked) == 0 {
 		return fmt.Errorf("where picks none of its %s; correct it (`evpipe show` lists a file's tags and metrics)", model.Count(len(all), "attempt"))
+	}
+	if !slices.ContainsFunc(picked, func(r row) bool { return !r.untested }) {
+		j.doubt(nonePicked.With())
 	}
 	j.read = append(j.read, where.metrics...)
 	j.doubt(doubts...)
