@@ -10,7 +10,7 @@ import (
 // A call that was still running when another began did not precede it: the two ran side by side, and either could
 // have started first. The later one lists the call_id of the earlier under overlaps.
 
-var stillRunning = model.Define("contract.partner_still_running", "this {type} event began while the call that should precede it was still running", "type")
+var stillRunning = defineBreach("contract.partner_still_running", "this {type} event began while the call that should precede it was still running", "type")
 
 // callOf returns the c1 text of the current event's call_id, if it starts a tool call.
 func (at *Cursor) callOf() []byte {
