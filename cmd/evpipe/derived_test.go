@@ -117,7 +117,7 @@ func TestAlteredDerivedScoresDoNotVerify(t *testing.T) {
 
 func init() { programs["lengths"] = lengthsMain }
 
-// lengthsMain is an outside importer with an input. It gives each trace 1 if it has no more events than a data file says.
+// lengthsMain is an outside importer with an input. It gives 1 to each trace that is as short as a data file says.
 func lengthsMain() {
 	type settings struct {
 		Input sdk.Input     `json:"input" required:"true"`

@@ -23,7 +23,8 @@ func (r *Run) Inputs() (inputs []*Run) {
 	return inputs
 }
 
-// Origin returns the imported run that a derived one goes back to, by each step's first input. An imported run is its own.
+// Origin returns the imported run that a derived one goes back to, by each step's first input.
+// An imported run is its own.
 func (r *Run) Origin() *Run {
 	for range model.MaxDerivingSteps {
 		inputs := r.Inputs()

@@ -31,7 +31,8 @@ type Part struct {
 	files []*bundle.Evidence // that its runs are in, if there are several
 }
 
-// All runs each importer block. One that fails gives a part that says so, and a derived one an empty part, for Assemble.
+// All runs each importer block. One that fails gives a part that says so, and a derived one an empty part,
+// which Assemble fills.
 func All(s *session.Session, plan *pipeline.Plan, blocks []model.ImporterBlock, purposeOf func(address string) host.Purpose, verify pipeline.BundleVerifier) ([]*Part, error) {
 	parts := make([]*Part, len(blocks))
 	var importing errgroup.Group

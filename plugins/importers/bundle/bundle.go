@@ -147,7 +147,7 @@ func (s *settings) pick(b *bundle.Bundle, f sdk.File) (picked []shard, err error
 		return nil, err
 	}
 	runs := b.Runs
-	if len(wanted) == 0 {
+	if len(s.From) == 0 {
 		runs = b.JoinDerived()
 	}
 	for _, run := range runs {
