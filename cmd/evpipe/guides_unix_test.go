@@ -55,6 +55,7 @@ func TestGuidesWorkFromAnEmptyFolder(t *testing.T) {
 	for page, tools := range map[string][]string{
 		"assurance":                     nil,
 		"recorders":                     {"python3"},
+		"guides/agent-release":          nil,
 		"guides/agent-traces":           nil,
 		"guides/choosing-a-system":      nil,
 		"guides/comparing-inspect-runs": nil,
