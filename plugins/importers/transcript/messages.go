@@ -76,7 +76,7 @@ func (r *reducer) message(p *piece, v *jsonio.Value) {
 }
 
 func (r *reducer) reply(v *jsonio.Value, role string) item {
-	it := item{kind: reply, name: r.name(text(v, "model")), tokens: tokensOf(v)}
+	it := item{kind: reply, name: r.name(modelOf(v)), tokens: tokensOf(v)}
 	if stop := cmp.Or(text(v, "stop_reason"), text(v, "finish_reason")); stop == "tool_use" || stop == "tool_calls" || stop == "pause_turn" {
 		it.flags |= goesOn
 	}
@@ -142,6 +142,17 @@ func (r *reducer) outcome(p *piece, id string, v *jsonio.Value, flags flag) *ite
 		r.keep(it, "result", result.JSON)
 	}
 	return it
+}
+
+// modelOf reads the model that a message names. LangChain has it in response_metadata.
+func modelOf(v *jsonio.Value) string {
+	if name := text(v, "model"); name != "" {
+		return name
+	}
+	if metadata := cmp.Or(v.GetObject("response_metadata"), v.GetObject("data", "response_metadata")); metadata != nil {
+		return cmp.Or(text(metadata, "model_name"), text(metadata, "model"))
+	}
+	return ""
 }
 
 // tokensOf reads the usage that a message or a response states.
