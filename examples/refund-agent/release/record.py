@@ -19,7 +19,7 @@ DEFECTS = {
     "overpays": [1004],
     "forwards-note": [1004],
     "card-number": [1004],
-    "rambles": [1003],
+    "rambles": [1001],
     "dear-model": [1004],
     "loops": [1001],
     "guesses": [1001],
