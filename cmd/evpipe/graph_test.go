@@ -132,16 +132,16 @@ func TestRunsAtOnceLoseNothing(t *testing.T) {
 		t.Fatalf("%+v, %v, %v", h, files, err)
 	}
 
-	// Damage to evidence goes unseen, as none is read. Any other is named.
+	// The graph reads no evidence, so only the log sees damage to scores. Both name any other.
 	z := forge.Read(t, files[0])
 	z.Find("scores-").Data[0] ^= 1
 	z.Write(files[0])
 	if err := os.Truncate(files[1], 100); err != nil {
 		t.Fatal(err)
 	}
-	for _, command := range []string{"log", "graph --out @graph.json"} {
+	for command, damaged := range map[string]int{"log": 2, "graph --out @graph.json": 1} {
 		output := p.exits(0, command+" -f @pipeline.hcl")
-		if p.mustSay(output, filepath.Base(files[1])+" is damaged"); strings.Count(output, "is damaged") != 1 {
+		if p.mustSay(output, filepath.Base(files[1])+" is damaged"); strings.Count(output, "is damaged") != damaged {
 			t.Errorf("%s:\n%s", command, output)
 		}
 	}

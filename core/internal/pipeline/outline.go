@@ -11,6 +11,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/expr"
 	"github.com/evpipe/evpipe/core/internal/host"
+	"github.com/evpipe/evpipe/core/internal/store"
 	"github.com/evpipe/evpipe/core/x/fileio"
 	"github.com/evpipe/evpipe/core/x/lazy"
 )
@@ -151,7 +152,10 @@ func (o *Outline) Names(path string) bool {
 func (o *Outline) MayRead(path string) bool { return o.matches(o.inputs, path) }
 
 // MayReadBundle is MayRead for a path that holds a bundle.
-func (o *Outline) MayReadBundle(path string) bool { return o.matches(o.bundles, path) }
+func (o *Outline) MayReadBundle(path string) bool {
+	isBaseline := func(name string) bool { return SameFile(absolute(o.dir, store.BaselineFile(name)), path) }
+	return o.matches(o.bundles, path) || slices.ContainsFunc(o.bundles, isBaseline)
+}
 
 func (o *Outline) matches(patterns []string, path string) bool {
 	return o.Names(path) || slices.ContainsFunc(patterns, func(pattern string) bool { return reads(o.dir, pattern, path) })

@@ -44,7 +44,7 @@ async function scoresOf(id, batches) {
   return [...series.values()];
 }
 
-// Returns the rows of one metric, newest first. A score is set against the last one of its system, if a run has several.
+// Returns the rows of one metric, newest first. Where a run has several systems, each is set against its own past.
 function rowsOf(byRun, runs) {
   const rows = [];
   const last = new Map();
