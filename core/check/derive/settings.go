@@ -20,6 +20,8 @@ type Settings struct {
 	Where  check.Expr  `json:"where" roots:"case" doc:"Score only the cases that meet this."`
 
 	Prices        check.DataFiles `json:"prices" doc:"A JSON file with an entry for each model. In value, event.price is the entry for the event's model."`
+	File          check.DataFiles `json:"file" doc:"A Starlark script that defines score_trace, score_case or check_trace. The bundle gets a copy."`
+	SelfTest      *bool           `json:"self_test" doc:"With a script's check_trace: false accepts a script that no changed trace makes fail."`
 	Range         *[2]float64     `json:"range" doc:"The lowest and the highest score that there can be."`
 	LowerIsBetter *bool           `json:"lower_is_better" doc:"Which way is better. By default lower is for an amount, and higher for a contract."`
 	Unit          string          `json:"unit" doc:"Marks the metric as an amount with no upper bound, such as tokens or dollars."`
@@ -43,6 +45,9 @@ func (s *Settings) sources() (all []source) {
 	}
 	if s.IsSet() {
 		all = append(all, expectedCalls{s})
+	}
+	if len(s.File) > 0 {
+		all = append(all, scripted{s})
 	}
 	if len(all) == 0 && s.Where != "" {
 		all = append(all, values{s})

@@ -40,6 +40,8 @@ type machine struct {
 	noun   string
 	// isQuiet drops what the script prints.
 	isQuiet bool
+	// metNaN says that a call ended at a NaN in its input.
+	metNaN bool
 
 	calls                        int
 	mostSteps, mostMemory, taken int

@@ -25,6 +25,8 @@ type outline struct {
 	probes map[string]bool
 	// mayRefuse has the functions that return something other than True or an empty list.
 	mayRefuse map[string]bool
+	// ignoresInput has those that never name their first parameter.
+	ignoresInput map[string]bool
 }
 
 type rewriter struct {
@@ -32,14 +34,15 @@ type rewriter struct {
 	copies       map[string]string
 	function     string
 	nodes, depth int
+	uses         map[string]int // of each name so far
 	err          error
 }
 
 func rewrite(file *syntax.File) (outline, error) {
 	r := &rewriter{outline: outline{
 		constants: map[string]int{}, written: map[*byte]string{}, beside: map[string][]string{},
-		probes: map[string]bool{}, mayRefuse: map[string]bool{},
-	}, copies: map[string]string{}}
+		probes: map[string]bool{}, mayRefuse: map[string]bool{}, ignoresInput: map[string]bool{},
+	}, copies: map[string]string{}, uses: map[string]int{}}
 	file.Stmts = r.statements(file.Stmts)
 	return r.outline, r.err
 }
@@ -84,10 +87,18 @@ func (r *rewriter) statements(list []syntax.Stmt) (out []syntax.Stmt) {
 			out = r.assignment(out, s)
 		case *syntax.DefStmt:
 			outer := r.function
-			r.function = s.Name.Name
+			r.function, r.mayRefuse[s.Name.Name] = s.Name.Name, r.mayRefuse[s.Name.Name]
 			out = append(out, &syntax.ExprStmt{X: made(ident("None", s.Def), s.Def, dictSize+itemSize*len(s.Params))})
 			held := r.parameters(s.Params)
+			input := ""
+			if len(s.Params) > 0 {
+				if first, ok := s.Params[0].(*syntax.Ident); ok {
+					input = first.Name
+				}
+			}
+			uses := r.uses[input]
 			s.Body = r.statements(s.Body)
+			r.ignoresInput[s.Name.Name] = input != "" && r.uses[input] == uses
 			s.Body = append([]syntax.Stmt{&syntax.ExprStmt{X: held(r.entry(s.Def, mark))}}, s.Body...)
 			r.function = outer
 		case *syntax.ExprStmt:
@@ -231,6 +242,8 @@ func (r *rewriter) expr(x syntax.Expr) syntax.Expr {
 func (r *rewriter) counted(x syntax.Expr) syntax.Expr {
 	mark := r.nodes
 	switch e := x.(type) {
+	case *syntax.Ident:
+		r.uses[e.Name]++
 	case *syntax.Literal:
 		if text, ok := e.Value.(string); ok {
 			if r.constants[text] == 0 {

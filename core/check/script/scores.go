@@ -92,7 +92,16 @@ func (p *Program) ScoreTraces(ctx context.Context, run *bundle.Run, function str
 			findings = append(findings, *finding)
 		}
 	}
-	return notesOf(findings), nil
+	return append(notesOf(findings), m.doubtReading(function)...), nil
+}
+
+var unread = model.Define("script.unread", "{function} never uses its argument, so its scores say nothing of the run", "function")
+
+func (p *Program) doubtReading(function string) []model.Note {
+	if p.ignoresInput[function] {
+		return []model.Note{unread.With(function)}
+	}
+	return nil
 }
 
 func notesOf(findings []model.Finding) (notes []model.Note) {
@@ -110,10 +119,19 @@ func (p *Program) NewCaseScorer(ctx context.Context) CaseScorer {
 	return CaseScorer{p.newMachine(ctx, "case", nil)}
 }
 
-// Score takes the c1 text of an object.
+var readMissing = model.Define("script.read_missing", "score_case reads a score that is missing")
+
+// Score takes the c1 text of an object, in which NaN stands for a missing score. To read one gives a missing score.
 func (c CaseScorer) Score(record []byte) ([]Score, error) {
-	return c.m.askScores(ScoreCase, len(record), func() value { return c.m.newRecord(record, -1) })
+	c.m.metNaN = false
+	scores, err := c.m.askScores(ScoreCase, len(record), func() value { return c.m.newRecord(record, -1) })
+	if c.m.metNaN {
+		return []Score{{Value: model.Missing(), Why: readMissing.With()}}, nil
+	}
+	return scores, err
 }
 
 // Doubts returns why no rule should pass on the scores so far.
-func (c CaseScorer) Doubts(s Settings) []model.Note { return notesOf(c.m.doubts(s, nil)) }
+func (c CaseScorer) Doubts(s Settings) []model.Note {
+	return append(notesOf(c.m.doubts(s, nil)), c.m.doubtReading(ScoreCase)...)
+}

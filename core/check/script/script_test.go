@@ -97,9 +97,9 @@ func TestNothingRunsOrGrowsWithoutEnd(t *testing.T) {
 	const steps, memory, depth = "limit of 20000000 steps", "memory limit of 128 MiB", "nested too deeply"
 	const shared = "a = (1,)\nfor i in range(60):\n  a = (a, a)\n"
 	// Most steps are used up first, so that the test is quick.
-	const late = "s = 'x' * 4000000\nfor i in range(155):\n  s.find('y')\n"
+	const late = "s = 'x' * 4000000\nfor i in range(159):\n  s.find('y')\n"
 	for body, want := range map[string]string{
-		"while True:\n  pass":                              steps,
+		late + "while True:\n  pass":                       steps,
 		"f(e)":                                             depth,
 		"g = lambda: g()\ng()":                             depth,
 		"a = []\na.append(a)\nstr(a)":                      depth,

@@ -30,8 +30,8 @@ func (m *machine) selfTest(s Settings, function string, sample []subject) (findi
 	if !s.SelfTest {
 		return nil, []model.Note{notSelfTested.With(m.name)}
 	}
-	if m.mayRefuse[function] {
-		t := &trial{machine: m.newMachine(m.ctx, m.noun, m.root.withheld), left: baseSteps / 4}
+	if refuses, isDefined := m.mayRefuse[function]; refuses || !isDefined {
+		t := &trial{machine: m.newMachine(m.ctx, m.noun, m.root.withheld), left: baseSteps / 10}
 		t.isQuiet = true
 		for _, round := range []func(subject){t.rearrange, t.changeFields} {
 			for _, own := range sample {

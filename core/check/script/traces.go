@@ -108,8 +108,42 @@ func frozenDict(pairs ...any) *starlark.Dict {
 
 func (m *machine) traceValue(trace *model.Trace, events [][]byte) func() value {
 	return func() value {
-		return frozenDict("id", trace.ID, "status", string(trace.Status), "events", m.list(events))
+		list := m.list(events)
+		pairs := []any{"id", trace.ID, "status", string(trace.Status), "events", list}
+		if m.constants["case"]+m.constants["tags"] > 0 {
+			pairs = append(pairs, m.labels(trace, list)...)
+		}
+		return frozenDict(pairs...)
 	}
+}
+
+// labels returns the keys and values of a trace's case and tags, which its first run_started event gives. Each is
+// read only for a script that names it, since it may have been withheld.
+func (m *machine) labels(trace *model.Trace, events *starlark.List) []any {
+	var name, tags value = starlark.String(trace.ID), frozenDict()
+	for event := range events.Elements() {
+		start := event.(*object)
+		if !bytes.HasSuffix(start.text, []byte(`"type":"`+model.RunStarted+`"}`)) {
+			continue
+		}
+		payload, ok := start.lookup(starlark.String("payload")).(*object)
+		read := func(key string) value {
+			if ok && (payload.find(key) != nil || slices.Contains(m.root.withheld, "payload."+key)) {
+				return payload.lookup(starlark.String(key))
+			}
+			return nil
+		}
+		for _, key := range []string{"test_case", "case_id", "case"} {
+			if m.constants["case"] > 0 {
+				name = cmp.Or(read(key), name)
+			}
+		}
+		if m.constants["tags"] > 0 {
+			tags = cmp.Or(read("tags"), tags)
+		}
+		break
+	}
+	return []any{"case", name, "tags", tags}
 }
 
 func (m *machine) askTrace(trace *model.Trace, events [][]byte) (answer, error) {

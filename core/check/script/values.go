@@ -188,6 +188,7 @@ func (o *object) decode(text []byte, at *field) starlark.Value {
 	}
 	number, _ := strconv.ParseFloat(string(text), 64) // c1 has no other kind of value
 	if math.IsNaN(number) {
+		o.m.metNaN = true
 		o.m.fail("%s is NaN, which no comparison can judge", o.m.describe(at))
 	}
 	return starlark.Float(number)
