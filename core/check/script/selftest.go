@@ -33,7 +33,7 @@ func (m *machine) selfTest(s Settings, function string, sample []subject) (findi
 	if refuses, isDefined := m.mayRefuse[function]; refuses || !isDefined {
 		t := &trial{machine: m.newMachine(m.ctx, m.noun, m.root.withheld), left: baseSteps / 10}
 		t.isQuiet = true
-		for _, round := range []func(subject){t.rearrange, t.changeFields} {
+		for _, round := range []func(subject){t.rearrange, t.changeFields, t.lengthen} {
 			for _, own := range sample {
 				round(own)
 			}
@@ -70,7 +70,7 @@ func (t *trial) rearrange(own subject) {
 	const most = 64
 	reversed := slices.Clone(own.items)
 	slices.Reverse(reversed)
-	for _, items := range [][][]byte{nil, reversed, slices.Repeat(own.items, 2), slices.Repeat(own.items, 1+20_000/(1+len(own.items)))} {
+	for _, items := range [][][]byte{nil, reversed, slices.Repeat(own.items, 2)} {
 		t.try(own, items)
 	}
 	for i, item := range own.items[:min(len(own.items), most)] {
@@ -78,6 +78,11 @@ func (t *trial) rearrange(own subject) {
 		t.try(own, slices.Concat(own.items[:i], slices.Repeat([][]byte{item}, most), own.items[i:]))
 		t.try(own, slices.DeleteFunc(slices.Clone(own.items), func(other []byte) bool { return kindOf(other) == kindOf(item) }))
 	}
+}
+
+// lengthen comes last, as it is the dearest.
+func (t *trial) lengthen(own subject) {
+	t.try(own, slices.Repeat(own.items, 1+20_000/(1+len(own.items))))
 }
 
 // kindOf tells events of one type and tool, or scores of one metric.
