@@ -110,12 +110,14 @@ func (b *bench) evpipeExits(code int, label string, args ...string) timing {
 func (b *bench) prepare(args ...string) { b.once(args[0], 0, append([]string{b.binary}, args...)) }
 
 // peer measures a program from a Python package, which is installed on first
-// use. It runs with no network where the system allows that.
+// use. The program is a pattern, from the environment's bin folder. It runs with no network where the system allows that.
 func (b *bench) peer(label, requirement, program string, args ...string) timing {
 	if !b.withPeers {
 		return timing{}
 	}
-	command := append([]string{filepath.Join(install(requirement), program)}, args...)
+	path := must(filepath.Glob(filepath.Join(install(requirement), program)))[0]
+	check(os.Chmod(path, 0o755))
+	command := append([]string{path}, args...)
 	if exec.Command("unshare", "-n", "true").Run() == nil {
 		command = append([]string{"unshare", "-n"}, command...)
 	}

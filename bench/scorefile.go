@@ -34,6 +34,10 @@ func uuid(number int) string {
 	return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", a>>32, uint16(a>>16), a&0xfff, b>>52, b&(1<<48-1))
 }
 
+func randomID(number int) string { return fmt.Sprintf("%016x", rand.NewPCG(uint64(number), 9).Uint64()) }
+
+func passOrFail(random *rand.Rand, _ int) string { return mixed(random, 2) }
+
 func gradeOf(random *rand.Rand) float64 { return 1 - random.Float64()*random.Float64() }
 
 func fullPrecision(random *rand.Rand, _ int) string {
@@ -156,7 +160,8 @@ func (f scoreFile) duckdb(b *bench) timing {
 		query = fmt.Sprintf(`select count(*), avg(columns(* exclude "case")) from (select "case", avg(columns(['%s'])) from %s group by "case")`,
 			strings.Join(f.metrics, "','"), from)
 	}
-	return b.peer("duckdb, "+f.name, "duckdb", "python", "-c", "import duckdb, sys; print(duckdb.sql(sys.argv[1]).fetchall())", query)
+	// The package's own command starts Python first, so the program inside it is run.
+	return b.peer("duckdb, "+f.name, "duckdb-cli==2.0.1", "../lib/*/site-packages/duckdb_cli/duckdb", "-c", query)
 }
 
 // race writes the table, and times run on it beside DuckDB.

@@ -85,6 +85,13 @@ func scoreShapes() []scoreShape {
 	shuffled := longTable("shuffled.csv", longHead, longCSV)
 	shuffled.id, shuffled.score, shuffled.shuffled = uuid, fullPrecision, true
 
+	random := longTable("random.csv", longHead, longCSV)
+	random.id, random.score = randomID, passOrFail
+	precise := longTable("precise.csv", longHead, longCSV)
+	precise.id, precise.score = uuid, fullPrecision
+	single := wideTable("single.csv", "case", "%[1]s", []string{"correct"})
+	single.id, single.score = randomID, passOrFail
+
 	long := longTable("long.csv", longHead, longCSV)
 	long.metrics, long.score = []string{"faithfulness"}, fourDecimals
 	for i := range 199 {
@@ -110,6 +117,8 @@ func scoreShapes() []scoreShape {
 			both(text, `{"case":"%[1]s","question":`+inJSON(question)+`,"answer":`+inJSON(strings.Repeat(answer, 4))+`,%[3]s}`)},
 		{"scripts", "2M scores with Chinese, Arabic and emoji in ids, metrics, tags and text, by slice",
 			both(scripts, `{"case":"%[1]s","topic":"%[4]s","answer":"`+foreign+`","metric":"%[2]s","value":%[3]s}`)},
+		{"random-ids", "2M pass/fail scores with random ids, of four metrics and of one", append(both(random, longJSON), single)},
+		{"uuids", "2M scores with UUIDs and full precision", both(precise, longJSON)},
 		{"shuffled", "2M shuffled scores with UUIDs and full precision", both(shuffled, longJSON)},
 		{"metrics", "2M scores of 200 metrics, long and wide", append(both(long, longJSON), both(wide, `{"case":"%[1]s",%[3]s}`)...)},
 		{"forms", "2M scores as nested JSON, with semicolons and CRLF, and as an indented array", []scoreFile{nested, sheet, array}},

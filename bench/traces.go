@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A traceShape is events of one kind, and the way that they are saved.
@@ -31,6 +32,7 @@ const noDelete = `checker "contract" "no_delete" {
 
 func init() {
 	for _, shape := range []traceShape{
+		{name: "prose", about: "150,000 events, with 1 to 8 kB of prose on each model and tool event", traces: wordyConversations},
 		{name: "long-text", about: "answers of 1 to 100 kB, with quotes and line breaks", traces: answering(500, longText)},
 		{name: "scripts", about: "answers in Cyrillic, Chinese, Arabic and emoji", traces: answering(5000, otherScripts)},
 		{name: "deep", about: "payloads nested 40 deep", traces: answering(5000, deepValue)},
@@ -90,6 +92,34 @@ func answering(traces int, value func(*rand.Rand) string) func(*bench) recording
 		})
 	}
 }
+
+func wordyConversations(b *bench) recording {
+	return record(b.size(3750), func(number int) []event {
+		random, events := rand.New(rand.NewPCG(uint64(number), 4)), supportTrace(number)
+		for i, e := range events {
+			if e.node != "agent" {
+				events[i].payload = `{"text":` + prose(random, manyWords(), 1000+random.IntN(7000)) + "," + e.payload[1:]
+			}
+		}
+		return events
+	})
+}
+
+// manyWords has some thousands of made-up words, each about as often as Zipf's law says. Text of them compresses as English does.
+var manyWords = sync.OnceValue(func() (words []string) {
+	random := rand.New(rand.NewPCG(5, 5))
+	for rank := range 6000 {
+		word := ""
+		for len(word) < 4+random.IntN(5) {
+			word += string("tnshrdlcmwfgpb"[random.IntN(1+random.IntN(14))]) + string("eaoiu"[random.IntN(5)])
+		}
+		if rank < len(englishWords) {
+			word = englishWords[rank]
+		}
+		words = append(words, slices.Repeat([]string{word}, 1+3000/(rank+1))...)
+	}
+	return words
+})
 
 // prose returns a JSON string of at least a size. Early words are the most common, as in real text.
 func prose(random *rand.Rand, words []string, size int) string {
