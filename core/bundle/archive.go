@@ -28,6 +28,7 @@ type archive struct {
 	zip      *io.SectionReader // all of the file, unless that is a page
 	page     *io.SectionReader
 	members  map[string]*zip.File
+	inOrder  []*zip.File
 	manifest []byte
 	entries  []entry
 	budget   budget
@@ -78,7 +79,7 @@ func (a *archive) readDirectory() error {
 	} else if err != nil {
 		return invalid("", "not a bundle, or one that is cut short (%v)", err)
 	}
-	a.members = make(map[string]*zip.File, len(z.File))
+	a.members, a.inOrder = make(map[string]*zip.File, len(z.File)), z.File
 	var compressed uint64
 	for _, f := range z.File {
 		if err := a.budget.addSize(f.Name, f.UncompressedSize64); err != nil {
@@ -208,19 +209,19 @@ func decompress(buf []byte, f *zip.File) ([]byte, error) {
 	if err != nil {
 		return buf, invalid(f.Name, "%v", err)
 	}
-	compressed := getBuffer()
-	defer putBuffer(compressed)
-	*compressed = resize(*compressed, f.CompressedSize64)
-	if _, err := io.ReadFull(raw, *compressed); err != nil {
-		return buf, invalid(f.Name, "is cut short (%v)", err)
-	}
-	var content io.Reader = bytes.NewReader(*compressed)
+	content := raw
 	switch f.Method {
 	case zip.Store:
 	case zip.Deflate:
+		compressed := getBuffer()
+		defer putBuffer(compressed)
+		*compressed = resize(*compressed, f.CompressedSize64)
+		if _, err := io.ReadFull(raw, *compressed); err != nil {
+			return buf, invalid(f.Name, "is cut short (%v)", err)
+		}
 		inflater := inflaters.Get().(io.Reader)
 		defer inflaters.Put(inflater)
-		if err := inflater.(flate.Resetter).Reset(content, nil); err != nil {
+		if err := inflater.(flate.Resetter).Reset(bytes.NewReader(*compressed), nil); err != nil {
 			return buf, err
 		}
 		content = inflater

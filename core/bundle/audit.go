@@ -13,6 +13,31 @@ import (
 // Audit reads every byte of the run, and checks that it is canonical and is
 // what the run's description and its trace digests claim.
 func (r *Run) Audit(ctx context.Context) error {
+	if err := r.AuditDescription(); err != nil {
+		return err
+	}
+	if err := r.EachDetail(func(model.Detail) error { return ctx.Err() }); err != nil {
+		return err
+	}
+	if err := r.auditScores(ctx, r.numbered(r.folder+scoresPrefix)); err != nil {
+		return err
+	}
+	if err := r.auditTraces(ctx, r.TraceParts()); err != nil {
+		return err
+	}
+	if r.ExpectedCases == 0 || !r.Complete() {
+		return nil
+	}
+	cases, err := r.CountCases()
+	if err == nil && cases != r.ExpectedCases {
+		return invalid(r.folder+runName, "claims to be complete with %d cases of the %d expected", cases, r.ExpectedCases)
+	}
+	return err
+}
+
+// AuditDescription is the part of [Run.Audit] that reads no segment. It is enough for a run that a trusted
+// program has just written, since a [RunWriter] checks each event and works out all the rest itself.
+func (r *Run) AuditDescription() error {
 	scores, parts := r.numbered(r.folder+scoresPrefix), r.TraceParts()
 	known := len(scores) + len(parts) + len(r.numbered(r.folder+detailsPrefix))
 	for _, part := range parts {
@@ -27,23 +52,7 @@ func (r *Run) Audit(ctx context.Context) error {
 	if r.ExitCode != nil && *r.ExitCode != 0 && len(r.Failures) == 0 {
 		return invalid(r.folder+runName, "its program exited with %d, yet it records no failure", *r.ExitCode)
 	}
-	if err := r.EachDetail(func(model.Detail) error { return ctx.Err() }); err != nil {
-		return err
-	}
-	if err := r.auditScores(ctx, scores); err != nil {
-		return err
-	}
-	if err := r.auditTraces(ctx, parts); err != nil {
-		return err
-	}
-	if r.ExpectedCases == 0 || !r.Complete() {
-		return nil
-	}
-	cases, err := r.CountCases()
-	if err == nil && cases != r.ExpectedCases {
-		return invalid(r.folder+runName, "claims to be complete with %d cases of the %d expected", cases, r.ExpectedCases)
-	}
-	return err
+	return nil
 }
 
 func (r *Run) auditScores(ctx context.Context, segments []string) error {

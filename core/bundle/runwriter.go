@@ -124,6 +124,7 @@ type segmenter struct {
 	prefix string
 	buf    *[]byte
 	count  int
+	check  func(segment []byte) error // if set, it is called in the background
 }
 
 func segmentName(prefix string, n int) string { return fmt.Sprintf("%s%06d.jsonl", prefix, n) }
@@ -150,7 +151,7 @@ func (s *segmenter) cutIfFull() {
 
 func (s *segmenter) cut() {
 	if s.buf != nil {
-		s.w.add(segmentName(s.prefix, s.count), s.buf)
+		s.w.add(segmentName(s.prefix, s.count), s.buf, s.check)
 		s.buf = nil
 		s.count++
 	}

@@ -193,8 +193,13 @@ func (s *columnScanner) values(buffer []float64) []float64 {
 		case token == "null":
 			column[row] = model.Missing()
 		default:
-			value, err := strconv.ParseFloat(token, 64)
-			column[row], s.bad = value, s.bad || err != nil || math.IsNaN(value) || math.IsInf(value, 0)
+			value, _, ok := canon.ParseDecimal(token)
+			if !ok {
+				var err error
+				value, err = strconv.ParseFloat(token, 64)
+				s.bad = s.bad || err != nil || math.IsNaN(value) || math.IsInf(value, 0)
+			}
+			column[row] = value
 		}
 		text = text[min(end+1, len(text)):]
 	}

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strconv"
@@ -55,7 +56,7 @@ func (r *RunWriter) AddEvent(text []byte) {
 		return
 	}
 	if t.events.w == nil {
-		t.events = segmenter{w: r.w, prefix: eventsPrefixOf(r.folder, t.index.count)}
+		t.events = segmenter{w: r.w, prefix: eventsPrefixOf(r.folder, t.index.count), check: checkEvents}
 	}
 	if t.events.size() >= segmentSize+segmentSize/8 { // only a long trace is split
 		t.events.cut()
@@ -70,6 +71,17 @@ func (r *RunWriter) AddEvent(text []byte) {
 		t.notOK.add(event)
 	}
 	t.count++
+}
+
+// checkEvents refuses the one thing that an importer writes as it is given, unless that is in c1 form.
+func checkEvents(segment []byte) error {
+	var encoder canon.Encoder
+	for line := range bytes.Lines(segment) {
+		if _, err := model.CheckEvent(&encoder, line[:len(line)-1]); err != nil {
+			return fmt.Errorf("the importer wrote an unsound event: %w", err)
+		}
+	}
+	return nil
 }
 
 // Emit appends an event made from Go values, numbering it from 0. An empty

@@ -10,12 +10,8 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/klauspost/compress/flate"
 
 	"github.com/evpipe/evpipe/core/canon"
-	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/ordered"
 )
@@ -30,26 +26,31 @@ type Writer struct {
 	KeptFields func(fields map[string]string) map[string]string
 
 	zip     *zip.Writer
-	queue   *ordered.Queue[compressedEntry]
+	queue   *ordered.Queue[packedEntry]
 	entries []entry
 	budget  budget
 	runs    int
 	version int // of the format: the newest that an entry calls for
 	err     error
+
+	added       int // bytes, before compression
+	deflatesAll bool
 }
 
-type compressedEntry struct {
+// A packedEntry is ready to be written.
+type packedEntry struct {
 	entry
-	crc  uint32
-	data *[]byte
+	crc    uint32
+	method uint16
+	data   *[]byte
 }
 
 // NewWriter returns a Writer on out.
 func NewWriter(out io.Writer) *Writer {
-	w := &Writer{zip: zip.NewWriter(bufio.NewWriterSize(out, 256<<10)), entries: []entry{}, version: 1}
-	w.queue = ordered.NewQueue(func(p compressedEntry) error {
+	w := &Writer{zip: zip.NewWriter(bufio.NewWriterSize(out, 64<<10)), entries: []entry{}, version: 1}
+	w.queue = ordered.NewQueue(func(p packedEntry) error {
 		defer putBuffer(p.data)
-		header := zip.FileHeader{Method: zip.Deflate, CRC32: p.crc, CompressedSize64: uint64(len(*p.data))}
+		header := zip.FileHeader{Method: p.method, CRC32: p.crc, CompressedSize64: uint64(len(*p.data))}
 		return w.put(p.entry, header, bytes.NewReader(*p.data))
 	})
 	return w
@@ -64,26 +65,25 @@ func (w *Writer) fail(err error) {
 	}
 }
 
-var deflaters = sync.Pool{New: func() any {
-	deflater, _ := flate.NewWriter(nil, flate.BestSpeed) // fails on a bad level only
-	return deflater
-}}
-
-// add compresses an entry in the background, and takes over its pooled buffer.
-func (w *Writer) add(name string, content *[]byte) {
+// add compresses an entry in the background, and takes over its pooled buffer. A check may be nil.
+func (w *Writer) add(name string, content *[]byte, check func([]byte) error) {
 	if w.err != nil {
 		return
 	}
-	w.fail(w.queue.Go(func() (compressedEntry, error) {
-		defer putBuffer(content)
-		p := compressedEntry{entry{name, int64(len(*content)), canon.HexSum(*content)}, crc32.ChecksumIEEE(*content), getBuffer()}
-		out := bytes.NewBuffer(*p.data)
-		deflater := deflaters.Get().(*flate.Writer)
-		defer deflaters.Put(deflater)
-		deflater.Reset(out)
-		_, err := deflater.Write(*content)
-		err = cmp.Or(err, deflater.Close())
-		*p.data = out.Bytes()
+	mustDeflate := w.deflatesAll || w.added < alwaysDeflated
+	w.added += len(*content)
+	w.fail(w.queue.Go(func() (p packedEntry, err error) {
+		if check != nil {
+			if err := check(*content); err != nil {
+				return p, err
+			}
+		}
+		p = packedEntry{entry{name, int64(len(*content)), canon.HexSum(*content)}, crc32.ChecksumIEEE(*content), zip.Store, content}
+		if mustDeflate || isWorthDeflating(*content) {
+			defer putBuffer(content)
+			p.method = zip.Deflate
+			p.data, err = deflate(*content)
+		}
 		return p, err
 	}))
 }
@@ -91,7 +91,7 @@ func (w *Writer) add(name string, content *[]byte) {
 func (w *Writer) addBytes(name string, content []byte) {
 	buf := getBuffer()
 	*buf = append(*buf, content...)
-	w.add(name, buf)
+	w.add(name, buf, nil)
 }
 
 func (w *Writer) addJSON(name string, v any) {
@@ -124,7 +124,7 @@ func (w *Writer) addJudgment(judgment *model.Judgment) {
 		text = append(text, ',')
 	}
 	text[len(text)-1] = '}'
-	w.add(judgmentName, &text)
+	w.add(judgmentName, &text, nil)
 }
 
 // put writes an entry that is already compressed.
@@ -147,7 +147,9 @@ func (w *Writer) put(e entry, stored zip.FileHeader, compressed io.Reader) error
 		return err
 	}
 	w.entries = append(w.entries, e)
-	_, err = io.Copy(out, compressed)
+	buf := getBuffer()
+	defer putBuffer(buf)
+	_, err = io.CopyBuffer(out, compressed, resize(*buf, segmentSize/2))
 	return err
 }
 
@@ -227,21 +229,5 @@ func (e *Evidence) WriteWithoutEvents(out io.Writer) error {
 	w.copy(e.archive, slices.DeleteFunc(slices.Clone(e.archive.entries), func(each entry) bool {
 		return strings.HasPrefix(each.Name, evidenceFolder) && strings.Contains(each.Name, "/events-")
 	}), "", "")
-	return w.Close()
-}
-
-// Seal writes the whole bundle: evidence that has its policy, and the judgment.
-func Seal(out io.Writer, evidence *Evidence, judgment *model.Judgment, context *model.Context, signoffs []keys.Envelope, origins []Origin) error {
-	w := NewWriter(out)
-	w.version = evidence.Format()
-	w.addJSON(contextName, context)
-	w.copy(evidence.archive, evidence.archive.entries, "", "")
-	w.addJudgment(judgment)
-	if len(origins) > 0 {
-		w.addJSON(originsName, origins)
-	}
-	if len(signoffs) > 0 {
-		w.addJSON(signoffsName, signoffs)
-	}
 	return w.Close()
 }

@@ -60,8 +60,13 @@ func (e *Encoder) number(start int) (int, error) {
 	case i == point, i == exponent && isShortest(e.src[digits:i]):
 		e.dst = append(e.dst, token...)
 	default:
-		// The syntax is checked, so the one possible error is overflow, which gives infinity.
-		f, _ := strconv.ParseFloat(string(token), 64)
+		f, _, ok := ParseDecimal(e.src[digits:i])
+		if !ok {
+			// The syntax is checked, so the one possible error is overflow, which gives infinity.
+			f, _ = strconv.ParseFloat(string(token), 64)
+		} else if digits > start {
+			f = -f
+		}
 		e.dst = AppendFloat(e.dst, f)
 	}
 	return i, nil

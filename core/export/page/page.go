@@ -22,6 +22,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/internal/htmlzip"
+	"github.com/evpipe/evpipe/core/internal/scratch"
 	"github.com/evpipe/evpipe/core/model"
 )
 
@@ -33,7 +34,23 @@ var files embed.FS
 
 // Render writes the page of a bundle that has been verified under pins.
 func Render(out io.Writer, b *bundle.Bundle, pins model.Pins) error {
-	if size := b.Zip().Size(); size > MaxBundleSize {
+	zip := b.Zip()
+	if b.Page() == nil && !b.IsCompressed() {
+		file, err := scratch.Create()
+		if err != nil {
+			return err
+		}
+		defer scratch.Discard(file)
+		if err := b.WriteCompressed(file); err != nil {
+			return err
+		}
+		size, err := file.Seek(0, io.SeekCurrent)
+		if err != nil {
+			return err
+		}
+		zip = io.NewSectionReader(file, 0, size)
+	}
+	if size := zip.Size(); size > MaxBundleSize {
 		return fmt.Errorf("the bundle is %d MiB, and a page carries at most %d MiB. Hand over the bundle itself with a markdown export, "+
 			"or make it smaller: keep fewer fields, redact large payloads, or split the pipeline", size>>20, MaxBundleSize>>20)
 	}
@@ -60,7 +77,7 @@ func Render(out io.Writer, b *bundle.Bundle, pins model.Pins) error {
 	if err != nil {
 		return err
 	}
-	if err := htmlzip.Write(out, b.Zip()); err != nil {
+	if err := htmlzip.Write(out, zip); err != nil {
 		return err
 	}
 	_, err = io.WriteString(out, "\n</body>\n</html>\n")

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/lazy"
 )
@@ -26,10 +27,7 @@ const (
 	kinds
 )
 
-var (
-	powersOfTen   = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
-	groupedNumber = lazy.Regexp(`^[-+]?\d{1,3}([,.'’ \x{a0}\x{202f}]\d{3})+([.,]\d+)?$`)
-)
+var groupedNumber = lazy.Regexp(`^[-+]?\d{1,3}([,.'’ \x{a0}\x{202f}]\d{3})+([.,]\d+)?$`)
 
 // ParseScore reads a number with no comma, or a word such as pass or NaN.
 func ParseScore(cell string) (score float64, ok bool) {
@@ -39,25 +37,14 @@ func ParseScore(cell string) (score float64, ok bool) {
 
 // parseCell returns a cell's kind, and its score, which is Missing if it has none.
 func parseCell(cell string) (float64, kind) {
-	// Up to 15 digits and a power of ten are exact, so their quotient is correctly rounded.
-	if len(cell) == 0 || len(cell) >= len(powersOfTen) {
+	switch value, hasPoint, ok := canon.ParseDecimal(cell); {
+	case !ok:
 		return parseRareCell(cell)
+	case hasPoint:
+		return value, pointed
+	default:
+		return value, plain
 	}
-	digits, point := 0, 0
-	for i := range len(cell) {
-		switch c := cell[i]; {
-		case c-'0' <= 9:
-			digits = digits*10 + int(c-'0')
-		case c == '.' && point == 0 && i > 0:
-			point = i
-		default:
-			return parseRareCell(cell)
-		}
-	}
-	if point == 0 {
-		return float64(digits), plain
-	}
-	return float64(digits) / powersOfTen[len(cell)-1-point], pointed
 }
 
 func parseRareCell(cell string) (float64, kind) {

@@ -27,6 +27,8 @@ type Part struct {
 	Evidence *bundle.Evidence
 	Failure  error
 	Fields   []model.Field // of a preview
+	// IsTrusted says that evpipe's own code wrote every byte of the evidence, which was checked as it was written.
+	IsTrusted bool
 
 	files []*bundle.Evidence // that its runs are in, if there are several
 }
@@ -71,6 +73,7 @@ func (p *Part) Join(other *Part) {
 	if other.Evidence == nil {
 		return
 	}
+	p.IsTrusted = p.IsTrusted && other.IsTrusted
 	if p.Evidence == nil {
 		p.Evidence, p.files = other.Evidence, other.files
 		return
@@ -135,6 +138,7 @@ func importPart(s *session.Session, plan *pipeline.Plan, p *Part, purpose host.P
 	if p.Evidence, err = bundle.OpenEvidence(path); err != nil {
 		return fmt.Errorf("plugin %s wrote no sound evidence: %w", b.Type, err)
 	}
+	p.IsTrusted = !plugin.Outside && !plugin.Spec.RunsCode && b.Type != BundleImporter
 	if len(p.Evidence.Runs) == 0 {
 		return nameRightImporter(s, plan, b, errors.New("its files hold no run"))
 	}

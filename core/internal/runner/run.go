@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/evpipe/evpipe/core/bundle"
@@ -190,14 +191,19 @@ func seal(s *session.Session, plan *pipeline.Plan, gate *gitgate.Gate, key ed255
 	}
 	judgment := model.JudgeIn(evidence.JudgeInputs(plan.Context.Date, signoffs), &plan.Policy, evidence.Descriptions(), checked)
 	plan.Context.Amend(&plan.Policy, judgment)
-	b, err := writeBundle(s, func(out io.Writer) error {
-		return bundle.Seal(out, evidence, judgment, &plan.Context, envelopes, origins(plan, evidence))
-	})
+	if err := bundle.SealInPlace(evidence, judgment, &plan.Context, envelopes, origins(plan, evidence)); err != nil {
+		return nil, fmt.Errorf("cannot write the bundle: %w", err)
+	}
+	b, err := reopen(evidence.Path())
 	if err != nil || key == nil {
 		return b, err
 	}
 	defer b.Close()
-	return writeBundle(s, func(out io.Writer) error { return b.WriteSigned(out, key) })
+	signed, err := s.Stage(filepath.Join(s.Host.Scratch(), "bundle"), func(out io.Writer) error { return b.WriteSigned(out, key) })
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the bundle: %w", err)
+	}
+	return reopen(signed.Temp)
 }
 
 // Decide checks the parts. An importer whose evidence fails the audit is marked
@@ -212,7 +218,12 @@ func Decide(s *session.Session, plan *pipeline.Plan, parts []*importing.Part) (*
 		return nil, nil, fmt.Errorf("%s: %w", plan.Path, err)
 	}
 	var checked []model.Decision
-	unsound, auditErr := verifying.AuditWhile(s, evidence, func() { checked, err = verifying.Check(s, evidence, plan.Policy.Checkers, plan) })
+	var unsound *bundle.Run
+	var auditErr error
+	var auditing sync.WaitGroup
+	auditing.Go(func() { unsound, auditErr = audit(s, evidence, parts) })
+	checked, err = verifying.Check(s, evidence, plan.Policy.Checkers, plan)
+	auditing.Wait()
 	if err == nil && auditErr == nil {
 		return evidence, checked, nil
 	}
@@ -226,13 +237,28 @@ func Decide(s *session.Session, plan *pipeline.Plan, parts []*importing.Part) (*
 	return nil, nil, cmp.Or(err, auditErr)
 }
 
-// writeBundle writes a bundle to the scratch folder and opens it, which checks it.
-func writeBundle(s *session.Session, write func(io.Writer) error) (*bundle.Bundle, error) {
-	staged, err := s.Stage(filepath.Join(s.Host.Scratch(), "bundle"), write)
-	if err != nil {
-		return nil, fmt.Errorf("cannot write the bundle: %w", err)
+// audit returns the first run that is not what it claims.
+func audit(s *session.Session, evidence *bundle.Evidence, parts []*importing.Part) (*bundle.Run, error) {
+	defer s.TrackAudit()()
+	isTrusted := map[string]bool{}
+	for _, p := range parts {
+		isTrusted[p.Block.Address()] = p.IsTrusted
 	}
-	b, err := bundle.Open(staged.Temp)
+	for _, run := range evidence.Runs {
+		err := run.AuditDescription()
+		if err == nil && !isTrusted[run.Importer] {
+			err = run.Audit(s.Ctx)
+		}
+		if err != nil {
+			return run, err
+		}
+	}
+	return nil, nil
+}
+
+// reopen opens a bundle that was just written, which checks it.
+func reopen(path string) (*bundle.Bundle, error) {
+	b, err := bundle.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("the bundle would not verify, so it was not kept: %w", err)
 	}
@@ -270,7 +296,7 @@ func storeBundle(s *session.Session, b *bundle.Bundle, project, out string) (pat
 
 // storeAt leaves in place a copy of the bundle that `sign latest` has added signatures to.
 func storeAt(s *session.Session, b *bundle.Bundle, path string) error {
-	staged, err := s.StageCopy(b.Path(), path)
+	staged, err := s.StageLink(b.Path(), path)
 	if err != nil {
 		return err
 	}

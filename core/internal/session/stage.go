@@ -87,3 +87,12 @@ func (s *Session) StageCopy(from, to string) (StagedFile, error) {
 		return err
 	})
 }
+
+// StageLink is StageCopy for a scratch file that will not change again. On one file system it copies nothing.
+func (s *Session) StageLink(from, to string) (StagedFile, error) {
+	staged := StagedFile{s.Host.TempPath(nearestFolder(to)), to}
+	if os.Link(from, staged.Temp) == nil {
+		return staged, nil
+	}
+	return s.StageCopy(from, to)
+}

@@ -3,7 +3,6 @@ package verifying
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/internal/host"
@@ -70,13 +69,4 @@ func (p plugin) Check(ctx context.Context, evidence *bundle.Evidence, tasks []mo
 		}
 	}
 	return decisions, err
-}
-
-// AuditWhile audits the evidence while work goes on, so that neither waits for the other.
-func AuditWhile(s *session.Session, evidence *bundle.Evidence, work func()) (unsound *bundle.Run, err error) {
-	var auditing sync.WaitGroup
-	auditing.Go(func() { unsound, err = s.Audit(evidence) })
-	work()
-	auditing.Wait()
-	return unsound, err
 }
