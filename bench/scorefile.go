@@ -34,7 +34,9 @@ func uuid(number int) string {
 	return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", a>>32, uint16(a>>16), a&0xfff, b>>52, b&(1<<48-1))
 }
 
-func randomID(number int) string { return fmt.Sprintf("%016x", rand.NewPCG(uint64(number), 9).Uint64()) }
+func randomID(number int) string {
+	return fmt.Sprintf("%016x", rand.NewPCG(uint64(number), 9).Uint64())
+}
 
 func passOrFail(random *rand.Rand, _ int) string { return mixed(random, 2) }
 
