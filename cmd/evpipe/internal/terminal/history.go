@@ -108,7 +108,8 @@ func (s *Screen) chart(points []engine.LevelPoint) string {
 		case high/2-low/2 == 0:
 			chart = append(chart, heights[len(heights)/2])
 		default:
-			chart = append(chart, heights[int((*p.Mean/2-low/2)/(high/2-low/2)*float64(len(heights)-1)+0.5)]) // halves cannot overflow
+			share := (*p.Mean/2 - low/2) / (high/2 - low/2) // halves cannot overflow
+			chart = append(chart, heights[int(share*float64(len(heights)-1)+0.5)])
 		}
 	}
 	return fmt.Sprintf("%s  oldest to newest, between %s and %s", string(chart), model.FormatFigure(low), model.FormatFigure(high))
