@@ -29,7 +29,7 @@ func (p *Policy) OwnImporters() (addresses []string) {
 	var references, candidates []string
 	for _, c := range p.Checkers {
 		if len(c.Also) > 0 {
-			references, candidates = append(references, p.WithInputs(c.Also...)...), append(candidates, p.WithInputs(c.Input...)...)
+			references, candidates = append(references, c.Also...), append(candidates, c.Input...)
 		}
 	}
 	references, candidates = p.WithInputs(references...), p.WithInputs(candidates...)
