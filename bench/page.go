@@ -14,15 +14,8 @@ import (
 
 func init() {
 	register("page", "pages of 1M events and 1M scores: export, verify, first screen and scrolling in Chromium", func(b *bench) {
-		var chromium context.Context
-		if program, err := exec.LookPath("chromium"); err != nil {
-			remark("chromium is not on PATH, so no page is opened")
-		} else if b.shrunkFrom == "" {
-			var stop func()
-			chromium, stop, err = browser.Start(program)
-			check(err)
-			defer stop()
-		}
+		chromium, stop := startChromium(b)
+		defer stop()
 		writeTraces(b, "many.jsonl", b.size(25_000))
 		b.write("one.jsonl", func(w *bufio.Writer) {
 			for seq := range b.size(1_000_000) {
@@ -53,6 +46,65 @@ func init() {
 			}
 		}
 	})
+	register("page-search", "a page of 50,000 cases with kept text and a baseline: searches and filters in Chromium", searchCases)
+}
+
+// startChromium returns a nil context if no page is to be opened.
+func startChromium(b *bench) (chromium context.Context, stop func()) {
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		remark("chromium is not on PATH, so no page is opened")
+	}
+	if err != nil || b.shrunkFrom != "" {
+		return nil, func() {}
+	}
+	chromium, stop, err = browser.Start(program)
+	check(err)
+	return chromium, stop
+}
+
+// timeToAnswer sets a control, and gives the milliseconds until the count of cases has changed and is painted.
+const timeToAnswer = `new Promise((done) => {
+	const [control, start] = [document.getElementById(%q), performance.now()];
+	new MutationObserver((_, observer) => {
+		observer.disconnect();
+		requestAnimationFrame(() => done(performance.now() - start));
+	}).observe(document.getElementById("cases-count"), {childList: true});
+	control.value = %q;
+	for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
+})`
+
+func searchCases(b *bench) {
+	var pipeline string
+	for side, name := range []string{"main", "new"} {
+		b.write(name+".csv", func(w *bufio.Writer) {
+			fmt.Fprintln(w, "case,correct,lang,tier,question,answer")
+			for i := range b.size(50_000) {
+				score := min(i%(10-3*side), 1)
+				fmt.Fprintf(w, "case-%d,%d,%s,%d,Can I return order %d?,You have %d days from delivery to send it back.\n",
+					i, score, []string{"en", "en-GB", "de"}[i%3], i%12, i, 7+23*score)
+			}
+		})
+		pipeline += fmt.Sprintf("importer \"scores\" %q {\npath = \"%[1]s.csv\"\nmetrics = [\"correct\"]\ntags = [\"lang\", \"tier\"]\nkeep = [\"question\", \"answer\"]\n}\n", name)
+	}
+	b.text("pipeline.hcl", pipeline+"checker \"compare\" \"rule\" {\ninput = importer.scores.new\nbaseline = importer.scores.main\nmetric = \"correct\"\nno_worse_by = 0.9\n}\n")
+	b.evpipe("run", "run", "--out", "proof.evp")
+	b.evpipe("export --to html", "export", "proof.evp", "--to", "html", "--out", "page.html")
+	chromium, stop := startChromium(b)
+	defer stop()
+	if chromium == nil {
+		return
+	}
+	tab := must(browser.NewTab(chromium))
+	defer tab.Close()
+	check(tab.Open(filepath.Join(b.dir, "page.html")))
+	must(browser.Eval[string](tab, `location.hash = "cases"`))
+	check(tab.Await("#cases-detail", "Candidate"))
+	for _, step := range [][2]string{
+		{"search", "lang=en"}, {"search", "lang=de tier=5"}, {"search", `"order 49"`}, {"search", "absent"}, {"search", ""}, {"kind", "worse"},
+	} {
+		remark("%s %q: answered in %.0f ms, of the 300 allowed", step[0], step[1], must(browser.Eval[float64](tab, fmt.Sprintf(timeToAnswer, "cases-"+step[0], step[1]))))
+	}
 }
 
 // scrolling moves a list from top to bottom in 120 frames, and gives the frames' lengths in order.

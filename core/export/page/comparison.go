@@ -60,7 +60,7 @@ func (v *view) change(before, now *float64) (from, to string) {
 	return figureOr(before, "none", apart...), figureOr(now, "none", apart...)
 }
 
-// A cause says what got worse, where a decision did not pass or the loss is more than chance explains.
+// A cause says what got worse, where a decision did not pass or a case broke.
 type cause struct {
 	*comparison
 	Anchor string
@@ -68,7 +68,7 @@ type cause struct {
 	Decision *model.Decision
 	Cases    []lostCase
 	Slices   []lostSlice
-	// Gaps counts the cases that the candidate dropped, and those that it did not score.
+	// Dropped and Unscored count the baseline's cases that the candidate lacks, or has no score for.
 	Dropped, Unscored int
 	FlakyCases        limited[string]
 }
@@ -90,7 +90,12 @@ func (s *scores) causeOf(v *view, read *scoreview.Scores, shift cases.Shift) *ca
 	if len(v.Decisions) == 0 || c.Worse+c.Dropped+c.Unscored == 0 {
 		return nil
 	}
-	if c.Decision = v.Decisions[0]; c.Decision.IsPlainPass() && len(v.Broke) == 0 {
+	// A threshold may well have been missed before, so it points at the baseline only if a loss is shown.
+	c.Decision = v.Decisions[0]
+	blames := slices.ContainsFunc(v.Decisions, func(d *model.Decision) bool {
+		return !d.IsPlainPass() && (shift.Worse || len(d.Also) >= len(v.Candidates))
+	})
+	if !blames && len(v.Broke) == 0 {
 		return nil
 	}
 	c.Slices = s.lostSlices(v, read, shift)
@@ -103,7 +108,7 @@ func (s *scores) causeOf(v *view, read *scoreview.Scores, shift cases.Shift) *ca
 	var broke, others []lostCase
 	for _, e := range changes.Worse.First {
 		lost := lostCase{ID: e.ID}
-		lost.Before, lost.Now = v.change(&e.Baseline, &e.Value)
+		lost.Before, lost.Now = v.change(model.Rounded(e.Baseline), model.Rounded(e.Value))
 		if _, lost.Broke = slices.BinarySearchFunc(v.Broke, e.ID, cases.CompareNames); lost.Broke {
 			broke = append(broke, lost)
 		} else {
