@@ -124,7 +124,7 @@ func (t *Tally) doubts(run *bundle.Run, partitions []string) (findings []model.F
 	return findings, err
 }
 
-// LostScores returns the problem with a metric that the run lacks, or else the signs that some of its scores are lacking.
+// LostScores returns the problem with a metric that the run lacks, or else the signs that it has lost scores.
 func LostScores(run *bundle.Run, metric string) (problem, lost []model.Finding, err error) {
 	t := (&Settings{Metric: metric}).NewTally()
 	if found := t.cannotDecide(run); found != nil {
