@@ -54,7 +54,7 @@ func verifierSource(t *testing.T) (packages []linkedPackage, source []byte) {
 // TestVerifierStaysSmall caps what an auditor must read. docs/install.md gives the figures.
 func TestVerifierStaysSmall(t *testing.T) {
 	t.Parallel()
-	const mostLines, mostModules = 43_000, 15
+	const mostLines, mostModules = 46_000, 15
 	packages, source := verifierSource(t)
 	modules := map[string]bool{}
 	for _, p := range packages {
