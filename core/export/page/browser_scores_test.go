@@ -113,7 +113,8 @@ func addressHoldsTheView(v visit) {
 
 func phoneAndPrint(v visit) {
 	v.want(`["#scores", "#cases-detail"].map((part) => (document.querySelector(part + " details").open = true))`, "true,true")
-	v.want(each(".slice:nth-child(n+5), #policy .block + .block, .folded .decision + .decision", "e.remove()")+".length > 0", "true") // axe is slow, and these repeat others
+	// axe is slow, and these repeat others.
+	v.want(each(".slice:nth-child(n+5), #policy .block + .block, .folded .decision + .decision", "e.remove()")+".length > 0", "true")
 	v.axeIsClean()
 	v.do(chromedp.EmulateViewport(390, 664))
 	v.want("void scrollTo(0, 0)", "undefined")
