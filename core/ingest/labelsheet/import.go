@@ -86,12 +86,12 @@ func (s *Sheet) addLabels(run *sdk.RunWriter, column int, raters *int) error {
 	for _, row := range s.Rows {
 		label, ok := parseLabel(row.Cells[column])
 		if !ok {
-			return fmt.Errorf("%s: column %q holds no label; write pass or fail, and put any remark under %s", row.place, s.Columns[column], NoteColumn)
+			return fmt.Errorf("%s: the text in column %q is not a label; write pass or fail, and put any remark under %s", row.place, s.Columns[column], NoteColumn)
 		}
 		// People who share out the rows of one sheet make one rater between them.
 		name := ""
 		if who >= 0 && len(answers) < len(s.Rows) {
-			name = strings.ToLower(row.Cells[who])
+			name = scorefile.Fold(row.Cells[who])
 		}
 		if numbers[name] == "" {
 			*raters++

@@ -1,5 +1,5 @@
 // Package labelsheet writes the sheet in which people label a judge's answers, and reads it back.
-// Only a row's item and its labels count, since a spreadsheet may change every other cell as it saves.
+// A row's item and its labels count. Its texts are only checked, since a spreadsheet may change them as it saves.
 package labelsheet
 
 import (
@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/evpipe/evpipe/core/check/draw"
-	"github.com/evpipe/evpipe/core/ingest"
 	"github.com/evpipe/evpipe/core/ingest/scorefile"
 	"github.com/evpipe/evpipe/core/ingest/table"
 )
@@ -99,34 +98,16 @@ func Read(open func() (io.ReadCloser, error), options table.Options) (*Sheet, er
 }
 
 func (s *Sheet) readItem(row *Row) error {
-	text, check, _ := strings.Cut(strings.ToLower(row.Cells[s.Column(ItemColumn)]), ".")
+	parts := strings.Split(strings.ToLower(row.Cells[s.Column(ItemColumn)]), ".")
 	var ok bool
-	if row.Item, ok = draw.ParseItem(text); !ok {
+	if row.Item, ok = draw.ParseItem(parts[0]); !ok {
 		return fmt.Errorf("its %s is not one that `evpipe label` wrote; restore the cell, or remove the row if it was added", ItemColumn)
 	}
-	if answer := s.Column(AnswerColumn); answer >= 0 && row.Cells[answer] != "" && check != "" && check != checkOf(row.Cells[answer]) {
-		return fmt.Errorf("its answer is not the one that its %s stands for, as happens when a cell is edited or only some columns are sorted; "+
-			"undo that, or remove the row and run `evpipe label` again", ItemColumn)
+	for i, name := range []string{AnswerColumn, InputColumn} {
+		if column := s.Column(name); column >= 0 && i+1 < len(parts) && !matches(row.Cells[column], parts[i+1]) {
+			return fmt.Errorf("its %s is not the one that its %s stands for, as happens when a cell is edited or only some columns are sorted; "+
+				"undo that, or remove the row and run `evpipe label` again", name, ItemColumn)
+		}
 	}
 	return nil
-}
-
-// checkOf returns a short digest of what no spreadsheet changes in a text, which is its plain letters and digits.
-// It is "" for a text so short that it may be taken for a number or a date.
-func checkOf(text string) string {
-	const fewestLetters = 20
-	var plain []byte
-	letters := 0
-	for _, c := range []byte(text) {
-		if (c|0x20)-'a' < 26 {
-			letters++
-		} else if c-'0' > 9 {
-			continue
-		}
-		plain = append(plain, c|0x20)
-	}
-	if letters < fewestLetters {
-		return ""
-	}
-	return ingest.Digest(string(plain))[:4]
 }

@@ -53,11 +53,38 @@ func TestTextStaysText(t *testing.T) {
 	}
 }
 
-func TestAnswersThatWereSortedApartAreRefused(t *testing.T) {
-	s := sheetOf("The parcel left our warehouse on Monday.", "Nobody here has heard of that parcel.")
-	answer := s.Column(AnswerColumn)
-	s.Rows[0].Cells[answer], s.Rows[1].Cells[answer] = s.Rows[1].Cells[answer], s.Rows[0].Cells[answer]
-	if _, err := readBack(t, s.CSV); err == nil || !strings.Contains(err.Error(), "line 2: its answer is not the one") {
-		t.Errorf("the error is %v", err)
+func TestOnlyASpreadsheetMayChangeAText(t *testing.T) {
+	for _, c := range []struct {
+		written, read string
+		accepted      bool
+	}{
+		{"The parcel left our warehouse on Monday.", "Nobody here has heard of that parcel.", false},
+		{"The parcel left our warehouse on day 3.", "3", false},
+		{"41", "42", false},
+		{"41 cats", "42 cats", false},
+		{"41", "41.0", true},
+		{"Lyon", "Paris", false},
+		{"Order 17 has shipped.", "Order 71 has shipped.", false},
+		{"- pack it\n- ship it", "- ship it", false},
+		{"包裹已发出", "找不到包裹", false},
+		{"Посылка отправлена", "Посылка потеряна", false},
+		{"It's  here\n", "It’s here", true},
+		{"September 5, 2020", "5-Sep-20", true},
+		{"007", "7", true},
+		{"true", "WAHR", true},
+		{"- pack it", "#NAME?", true},
+		{"=1=1", "TRUE", true},
+		{"Посылка 7 sent", "??????? 7 sent", true},
+		{"Grüße", "GrÃ¼ÃŸe", true},
+	} {
+		for _, column := range []string{AnswerColumn, InputColumn} {
+			s := sheetOf("")
+			s.Rows[0] = s.Fill(s.Rows[0], s.Rows[0].Item, "id", c.written, c.written)
+			s.Rows[0].Cells[s.Column(column)] = c.read
+			_, err := readBack(t, s.CSV)
+			if c.accepted != (err == nil) || err != nil && !strings.Contains(err.Error(), "line 2: its "+column+" is not the one") {
+				t.Errorf("the %s %q came back as %q, and the error is %v", column, c.written, c.read, err)
+			}
+		}
 	}
 }

@@ -27,12 +27,9 @@ func New(raters []string) *Sheet {
 func (s *Sheet) Fill(row Row, item draw.Item, id, input, answer string) Row {
 	cells := make([]string, len(s.Columns))
 	copy(cells, row.Cells)
-	answer, name := shown(answer), item.String()
-	// On its way through a .csv that a spreadsheet saved, a text that starts like a formula may become its result.
-	if check := checkOf(answer); check != "" && !strings.ContainsAny(strings.TrimSpace(answer)[:1], "=+-@") {
-		name += "." + check
-	}
-	for column, text := range map[string]string{CaseColumn: shown(id), InputColumn: shown(input), AnswerColumn: answer, ItemColumn: name} {
+	input, answer = shown(input), shown(answer)
+	name := strings.TrimRight(item.String()+"."+checkOf(answer)+"."+checkOf(input), ".")
+	for column, text := range map[string]string{CaseColumn: shown(id), InputColumn: input, AnswerColumn: answer, ItemColumn: name} {
 		if i := s.Column(column); i >= 0 {
 			cells[i] = text
 		}
