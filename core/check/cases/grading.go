@@ -120,3 +120,9 @@ func versionsOf(run *model.Run, evaluator string) (versions []string) {
 	}
 	return versions
 }
+
+// MixesScales reports whether, on a range of 0 to 100, one side seems to have shares of 1 and the other percentages.
+func (p *Pairs) MixesScales(how Method) bool {
+	low, high := min(p.Candidate.Max, p.Baseline.Max), max(p.Candidate.Max, p.Baseline.Max)
+	return how.Range.Lo == 0 && how.Range.Hi == 100 && p.Candidate.Unit == "" && low > 0 && low <= 1 && high > 50
+}

@@ -329,6 +329,9 @@ func (c *contest) testPair(i, j int) (note string, err error) {
 		if !c.MixedGrading && gradedDifferently(pairs, a, b) {
 			return "were graded differently, and are not compared; --mixed-grading accepts that", nil
 		}
+		if !c.MixedGrading && pairs.MixesScales(c.how) {
+			return "seem to have different scales, up to 1 and up to 100, and are not compared; --mixed-grading accepts that", nil
+		}
 		if pairs.Differing.Count > 0 {
 			note = fmt.Sprintf("have different inputs in %s of one id, counted as missing", model.Count(pairs.Differing.Count, "case"))
 		}

@@ -14,6 +14,7 @@ var (
 	regradedCase   = check.Define("compare.regraded_case", "its checks, their settings or its judge differ")
 	otherEvaluator = check.Define("compare.other_evaluator", `the two sides were graded differently, as the evaluator "{evaluator}" changed: `+acceptGrading, "evaluator")
 	otherPassMark  = check.Define("compare.other_pass_mark", "the two sides were graded differently, as they have different marks for a pass in {metric}: "+acceptGrading, "metric")
+	otherScale     = check.Define("compare.other_scale", "the two sides seem to have different scales, as {metric} is at most 1 on one side and a percentage on the other: "+acceptGrading, "metric")
 
 	mixedGrading   = check.Define("compare.mixed_grading", "that {metric} means the same in {run} and {baseline}: they were graded differently, which mixed_grading accepts", "metric", "run", "baseline")
 	moreChecks     = check.Define("compare.more_checks", "that a loss in {metric} is the system's: the candidate had more checks to pass in {cases}", "metric", "cases")
@@ -29,6 +30,9 @@ func (c *comparison) checkGrading(pairs *cases.Pairs, passes bool) (reasons []ch
 	}
 	if model.PassMarksDiffer(c.candidate.Run, c.baseline.Run, c.Metric) {
 		reasons = append(reasons, scorerule.Findings(otherPassMark.With(c.Metric))...)
+	}
+	if c.block.Revision > 1 && pairs.MixesScales(c.method()) {
+		reasons = append(reasons, scorerule.Findings(otherScale.With(c.Metric))...)
 	}
 	switch {
 	case len(reasons) > 0 && c.MixedGrading:

@@ -41,6 +41,8 @@ func TestGrading(t *testing.T) {
 		want("an old baseline's judge", by(graded("a", ""), "m", "2"), by(graded("", ""), "m", "1"), fixed, "insufficient", `evaluator "m" changed`),
 		want("a new release and metric", by(m(3, 1), "tool", "2", "n", "1"), by(m(3, 1), "tool", "1"), fixed, "pass", ""),
 		want("no evaluator in common", by(m(3, 1), "fuzzy", ""), by(m(3, 1), "exact", ""), fixed, "insufficient", `evaluator "exact" changed`),
+		want("shares and percentages", m(3, 60), m(3, 0.9), fixed+"; range = [0, 100]", "insufficient", "different scales"),
+		want("low percentages", m(3, 6), m(3, 0.9), fixed+"; range = [0, 100]", "pass", ""),
 		want("an evaluator block", declared("2"), declared("1"), fixed, "insufficient", `evaluator "rubric" changed`),
 	})
 }
