@@ -32,6 +32,12 @@ func (r *reading) raterColumn() string {
 // addRated adds a row of a table that has one for each rater of a case. The rater is the attempt of each label, by a
 // digest of the name. The judge's verdict is on every row of the case, and counts once.
 func (r *reading) addRated(run *run, score sdk.Score, values []float64) error {
+	// Under two spellings, one person would agree with themselves and have two votes.
+	row := [3]string{run.key, score.Case, Fold(lookalike(score.Attempt))}
+	if r.rated[row] {
+		return fmt.Errorf("case %s has two rows of one rater, whose name may be spelled in two ways; remove one of them", score.Case)
+	}
+	r.rated[row] = true
 	rater := digest(score.Attempt)
 	for i, metric := range r.metrics {
 		score.Metric, score.Value, score.Attempt = metric.Name, values[i], rater

@@ -47,6 +47,7 @@ type reading struct {
 	key                            []byte
 	metricsSeen                    map[string]bool
 	verdicts                       map[string]float64 // see addRated
+	rated                          map[[3]string]bool // by run, case and rater
 	tallies                        tallyByName
 	keys                           keySet
 	visits                         visitLog
@@ -69,6 +70,7 @@ func (m *Mapping) newReading(source Source, t *table.Table, p *plan) *reading {
 	r := &reading{
 		plan: p, mapping: m, source: source, table: t, naming: p.id, checkTotals: m.Totals != "case",
 		verdicts:  map[string]float64{},
+		rated:     map[[3]string]bool{},
 		runsByKey: map[string]*run{}, metricsSeen: map[string]bool{}, facts: factsByMetric{}, errored: make([]int, len(p.markers)),
 	}
 	if p.id == none {

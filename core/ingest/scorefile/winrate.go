@@ -18,7 +18,7 @@ var (
 		"the judge has no bias for a position, which would be part of win_rate. Judge each case in both orders", "system", "position", "count", "cases")
 	noteNoOrder = model.Define("preference.no_order", "the table does not say which answer was shown first: this does not establish that the judge has no bias for a position. "+
 		"Judge each case in both orders, and name the systems in model_a and model_b")
-	noteRandomOrder = model.Define("preference.random_order", "most cases were judged in one order, so win_rate and position_bias take it that the order was drawn at random")
+	noteRandomOrder = model.Define("preference.random_order", "not every case was judged in both orders, so win_rate and position_bias take it that the order was drawn at random")
 	noteLacksOrder  = model.Define("preference.lacks_order", "{cases} had only one of the two orders, and the other counts as a missing vote", "cases")
 	noteUnreadVotes = model.Define("preference.unreadable", "missing, and not taken for ties: {votes} that could not be read", "votes")
 )
@@ -77,6 +77,9 @@ func (p *poll) count(system string) error {
 	if err := checkSpelledAlike("system", names); err != nil {
 		return err
 	}
+	if err := checkMisspelt(names, duels); err != nil {
+		return err
+	}
 	if system != "" && !systems[system] {
 		return fmt.Errorf("system is %q, but the votes are between %s.%s", system, model.List(names), suggest.Hint(system, names))
 	}
@@ -93,6 +96,42 @@ func (p *poll) count(system string) error {
 		}
 	}
 	return p.checkSpellings()
+}
+
+// checkMisspelt refuses two systems whose names are a slip apart, and that have no case in common.
+func checkMisspelt(names []string, duels []*duel) error {
+	const shortestWord = 5 // shorter ones, and numbers, tell real variants apart
+	isSlip := func(a, b string) bool {
+		return a == b || min(len(a), len(b)) >= shortestWord && !strings.ContainsAny(a+b, "0123456789") && suggest.SameWord(a, b)
+	}
+	words := make([][]string, len(names))
+	for i, name := range names {
+		words[i] = wordsOf(name)
+		for j, other := range names[:i] {
+			if slices.EqualFunc(words[i], words[j], isSlip) && !slices.Equal(words[i], words[j]) && !shareCase(duels, name, other) {
+				return fmt.Errorf("%+q and %+q look like one system, and have no case in common; spell it the same way in every row, or rename one", other, name)
+			}
+		}
+	}
+	return nil
+}
+
+func shareCase(duels []*duel, a, b string) bool {
+	seen := map[string]string{}
+	for _, d := range duels {
+		for _, name := range d.sides {
+			if name != a && name != b {
+				continue
+			}
+			for _, one := range d.bouts {
+				if first, again := seen[one.id]; again && first != name {
+					return true
+				}
+				seen[one.id] = name
+			}
+		}
+	}
+	return false
 }
 
 func (p *poll) suiteOf(cells []string) string {
@@ -151,7 +190,7 @@ func (p *poll) writeDuel(d *duel, side int, manyOpponents bool) {
 // noteOrders says on a run how the answers were shown. It reports whether each case should have both orders, and
 // whether the orders can tell a bias for a position from a liking for a system.
 func (p *poll) noteOrders(r *run, d *duel, side int) (inBoth, measuresBias bool) {
-	both, unread := 0, 0
+	var both, unread, votesInBoth, votesInOne int
 	var only [2]int
 	for _, b := range d.bouts {
 		for first, shares := range b.shares {
@@ -160,8 +199,10 @@ func (p *poll) noteOrders(r *run, d *duel, side int) (inBoth, measuresBias bool)
 			}
 			unread += len(shares) - len(slices.DeleteFunc(slices.Clone(shares), model.IsMissing))
 		}
-		if len(b.shares[0]) > 0 && len(b.shares[1]) > 0 {
-			both++
+		if votes := len(b.shares[0]) + len(b.shares[1]); len(b.shares[0]) > 0 && len(b.shares[1]) > 0 {
+			both, votesInBoth = both+1, votesInBoth+votes
+		} else {
+			votesInOne += votes
 		}
 	}
 	if unread > 0 {
@@ -169,15 +210,18 @@ func (p *poll) noteOrders(r *run, d *duel, side int) (inBoth, measuresBias bool)
 	}
 	single, lean := only[0]+only[1], only[side]-only[1-side]
 	const standardErrors = 3
+	isEven := min(only[0], only[1]) > 0 && lean*lean <= standardErrors*standardErrors*single
+	// Where each vote draws its own order, some cases get one order by chance. Those have as many votes as the rest.
+	lackVotes := float64(votesInOne)*float64(both) < 0.9*float64(votesInBoth)*float64(single)
 	switch {
 	case p.byVotedName && p.order == none && p.swapped == nil:
 		r.AddNote(noteNoOrder.With())
-	case both >= single:
+	case both >= single && (lackVotes || !isEven):
 		if single > 0 {
 			r.AddNote(noteLacksOrder.With(model.Count(single, "case")))
 		}
 		return true, true
-	case min(only[0], only[1]) > 0 && lean*lean <= standardErrors*standardErrors*single:
+	case isEven:
 		r.AddNote(noteRandomOrder.With())
 		return false, true
 	case lean > 0:

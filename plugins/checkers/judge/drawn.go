@@ -173,10 +173,14 @@ func newDrawing(s settings, filled *sheet, answers []*draw.Answer, passAt float6
 	return d, nil
 }
 
-// needsDrawn returns an error if some labels that match no case are those of a sheet.
-func needsDrawn(id string) error {
-	if item, ok := draw.ParseItem(id); ok {
-		return fmt.Errorf("the labels are a sheet that `evpipe label` wrote: set drawn = %d", item.Count)
+// needsDrawn returns an error if the labels are a sheet, for a block that does not say so.
+func needsDrawn(labels *check.Run) error {
+	count := 0
+	if filled, err := readSheet(labels); err == nil {
+		for item := range filled.draws {
+			count = max(count, item.Count)
+		}
+		return fmt.Errorf("the labels are a sheet that `evpipe label` wrote: set drawn = %d", count)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/check"
 	"github.com/evpipe/evpipe/core/check/cases"
+	"github.com/evpipe/evpipe/core/check/draw"
 	"github.com/evpipe/evpipe/core/check/scorerule"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -65,6 +66,11 @@ func decideBlock(run *check.Run, block *check.Block[settings]) (decisions []chec
 	labels, problem := findLabels(run, block)
 	if problem != nil {
 		return []check.Decision{model.Errored(*problem)}, nil
+	}
+	if _, mayBeSheet := labels.Metric(draw.LabelMetric); mayBeSheet && s.Drawn == 0 {
+		if err := needsDrawn(labels); err != nil {
+			return []check.Decision{scorerule.Refusal(err)}, nil
+		}
 	}
 	type need struct {
 		run     *check.Run

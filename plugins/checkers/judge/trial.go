@@ -103,9 +103,6 @@ var errWhichAttempt = errors.New("the judge scored several attempts, and no labe
 func newTrial(s settings, verdicts, labels *cases.Metric) (t *trial, err error) {
 	t = &trial{settings: s, pairs: cases.Pair(verdicts, labels, scorerule.Cited)}
 	if t.pairs.Shared == 0 {
-		if err := needsDrawn(t.pairs.Dropped.First[0].ID); err != nil {
-			return nil, err
-		}
 		return nil, fmt.Errorf("no label is on a case that the judge has: the labels have ids such as %q, and the judge %q",
 			t.pairs.Dropped.First[0].ID, t.pairs.Added.First[0].ID)
 	}
