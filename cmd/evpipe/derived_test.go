@@ -188,3 +188,26 @@ checker "threshold" "short" {
 	p.mustSay(p.exits(3, "run -f @hidden.hcl"), "reads_payload")
 	p.exits(0, "run -f @listed.hcl")
 }
+
+func init() {
+	programs["own-script"] = func() {
+		check := func(_ context.Context, _ *sdk.Run, blocks []*sdk.Block[struct{}]) error {
+			blocks[0].Decide(sdk.Decision{State: sdk.Fail})
+			return nil
+		}
+		sdk.Serve(sdk.Checker[struct{}]{About: sdk.About{Name: "script"}, Check: check})
+	}
+}
+
+func TestOutsidePluginKeepsANameThatBecameBuiltIn(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"traces.jsonl": derivedTraces, "code.txt": "", "pipeline.hcl": `plugin "script" {
+  command = ["own-script"]
+  code    = ["code.txt"]
+}
+importer "trace" "agent" { path = "traces.jsonl" }
+checker "script" "own" { input = importer.trace.agent }`})
+	p.exits(1, "run -f @pipeline.hcl --out @a.evp")
+	p.exits(1, "verify @a.evp --pipeline @pipeline.hcl")
+	p.mustSay(p.exits(4, "verify @a.evp"), `needs the project checker "script"`)
+}

@@ -110,11 +110,15 @@ func (s *Session) CheckFormats(plan *pipeline.Plan, withExporters bool) error {
 	return plan.Error(diags)
 }
 
+// laterBuiltins came after the first release. A pipeline may already have a plugin of such a name, which then counts.
+// The name derive is not among them, since a verifier takes every importer of that type for the built-in one.
+var laterBuiltins = []string{"script", "trajectory", "transcript"}
+
 // checkPluginNames keeps an outside plugin from passing for a built-in one in a bundle.
 func (s *Session) checkPluginNames(blocks []*pipeline.Block) (diags hcl.Diagnostics) {
 	for _, b := range blocks {
 		declared := s.DeclaredPlugins()[b.Type]
-		if declared == nil {
+		if declared == nil || slices.Contains(laterBuiltins, b.Type) {
 			continue
 		}
 		builtins, err := s.builtins()
