@@ -199,9 +199,7 @@ func (r *reader) event(_ *model.Trace, position int, event model.Event) error {
 
 // takeStart learns the trace's case and tags. A rule that has already gone without them cannot be decided.
 func (r *reader) takeStart(position int, event model.Event) {
-	l := &r.at.labels
-	isFirst := len(l.start) == 0
-	if r.at.takeStart(event); !isFirst || position == 0 || len(l.testCase)+len(l.tags) == 0 {
+	if !r.at.labels.TakeStart(event) || position == 0 {
 		return
 	}
 	for _, m := range r.monitors {

@@ -46,7 +46,7 @@ type Cursor struct {
 	eventType string
 	position  int
 	trace     *model.Trace
-	labels    labels
+	labels    Labels
 	scope     *expr.Scope
 	pair      pairScope
 	tool      func() []byte // the c1 text of the event's payload.tool
@@ -83,10 +83,10 @@ func newCursor(withheld []string) *Cursor {
 		end := len(at.Event.Text) - len("}")
 		return at.Event.Text[end-len(at.Event.Type)-len(`""`) : end]
 	})
-	at.scope.Add(traceName, at.traceText, withheldLabels(withheld)...)
+	at.labels.AddTo(at.scope, withheld)
 	at.pair.Scope = expr.NewScope(rootName, paths...)
 	at.pair.Add(partnerName, func() []byte { return at.pair.partner }, paths...)
-	at.pair.Add(traceName, at.traceText, withheldLabels(withheld)...)
+	at.labels.AddTo(at.pair.Scope, withheld)
 	at.pair.ShareLimits(at.scope)
 	at.tool = at.scope.Reader("payload", "tool")
 	return at

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -70,6 +71,7 @@ type monitor struct {
 	breachesBefore int  // before the current trace
 	hasRead        bool // some event of the current trace
 	key            []byte
+	spellings      table[string] // a value of same in the current trace, by its looseKey
 	// first is the first breach in the current trace, if it was worded, and latest that of the trace before.
 	first, latest   *model.Finding
 	wordsEveryTrace bool
@@ -265,3 +267,23 @@ func (m *monitor) takeTally() tally {
 	m.tally, m.breachesBefore = tally{}, 0
 	return t
 }
+
+// noteSpelling and checkSpelling find two values of same, such as 17 and "17", that miss each other where a miss
+// would favour the trace.
+func (m *monitor) noteSpelling() {
+	if m.same != nil {
+		*m.spellings.open(looseKey(m.key)) = string(m.key)
+	}
+}
+
+func (m *monitor) checkSpelling() {
+	if m.same == nil || m.keyDoubt != nil {
+		return
+	}
+	other := m.spellings.find(looseKey(m.key))
+	if text := strings.ReplaceAll(string(m.key), `"`, ""); other != nil && *other != string(m.key) && !slices.Contains(m.Unrelated, text) {
+		m.keyDoubt = new(m.finding(m.here(), nearKey.With(string(m.key), *other, text)))
+	}
+}
+
+func looseKey(key []byte) []byte { return bytes.ToLower(bytes.ReplaceAll(key, []byte(`"`), nil)) }

@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -23,9 +22,7 @@ const (
 // of same, and finds among them the ones that suit a later event.
 type pairing struct {
 	*monitor
-	groups table[pool]
-	// spellings has a value of same for each that differs from it only in quotes and letter case.
-	spellings   table[string]
+	groups      table[pool]
 	texts       []byte // of the events that are kept
 	tests, kept int
 	hasCalls    bool // some event that is kept starts a tool call
@@ -237,23 +234,3 @@ func (p *pairing) cancelPartners() {
 		in.taken, in.err = nil, nil
 	}
 }
-
-// noteSpelling and checkSpelling find two values of same, such as 17 and "17", that miss each other where a miss
-// would favour the trace.
-func (p *pairing) noteSpelling() {
-	if p.same != nil {
-		*p.spellings.open(looseKey(p.key)) = string(p.key)
-	}
-}
-
-func (p *pairing) checkSpelling() {
-	if p.same == nil || p.keyDoubt != nil {
-		return
-	}
-	other := p.spellings.find(looseKey(p.key))
-	if text := strings.ReplaceAll(string(p.key), `"`, ""); other != nil && *other != string(p.key) && !slices.Contains(p.Unrelated, text) {
-		p.keyDoubt = new(p.finding(p.here(), nearKey.With(string(p.key), *other, text)))
-	}
-}
-
-func looseKey(key []byte) []byte { return bytes.ToLower(bytes.ReplaceAll(key, []byte(`"`), nil)) }

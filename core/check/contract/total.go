@@ -40,7 +40,10 @@ func (f *total) event(possible) {
 		return
 	}
 	f.applied = true
-	f.readKey(f.atLeast != nil)
+	if f.readKey(f.atLeast != nil); f.atMost != nil { // two spellings would each get the whole budget
+		f.checkSpelling()
+		f.noteSpelling()
+	}
 	if err := f.sum.Amount(&f.amount); err != nil {
 		f.failed("sum", err)
 		return
@@ -74,6 +77,7 @@ func (f *total) end() {
 		}
 	}
 	f.groups.reset()
+	f.spellings.reset()
 }
 
 func inFull(bound float64) string { return strconv.FormatFloat(bound, 'f', -1, 64) }

@@ -73,6 +73,8 @@ type attempts struct {
 	metrics, others []string
 	tags            map[string]bool
 	graded          bool
+	// lastTags are those of the attempt before, which the next can often share.
+	lastTags []model.Tag
 
 	first map[[2]string]*attempt
 }
@@ -152,11 +154,15 @@ func (t *attempts) label(a *attempt, s model.Score) (grading string) {
 	fill(&a.Attempt, s.Attempt)
 	fill(&a.Cluster, s.Cluster)
 	fill(&a.input, input)
+	if a.tags == nil && slices.Equal(s.Tags, t.lastTags) {
+		a.tags = t.lastTags
+	}
 	for _, tag := range s.Tags {
 		if tag.Value != "" && a.tag(tag.Name) == "" {
 			a.tags, t.tags[tag.Name] = append(a.tags, model.Tag{Name: tag.Name, Value: strings.Clone(tag.Value)}), true
 		}
 	}
+	t.lastTags = slices.Clip(a.tags)
 	return strings.Clone(grading)
 }
 

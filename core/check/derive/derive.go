@@ -24,6 +24,9 @@ func Runs(ctx context.Context, s *Settings, input []*bundle.Run, newRun func(fro
 	}
 	for _, runs := range groups {
 		j := &job{Settings: s, run: runs[0], runs: runs, out: newRun(runs...), described: map[string]model.Metric{}}
+		if slices.ContainsFunc(runs, func(run *bundle.Run) bool { return run.AwaitsPromotion() }) {
+			continue // the derived run is as empty and incomplete as its input, so a first run can be promoted
+		}
 		if err = how.score(ctx, j); err == nil {
 			err = j.finish(ctx)
 		}

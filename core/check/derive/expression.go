@@ -150,6 +150,8 @@ func (f *formula) number() (_ score, err error) {
 			return score{value: value}, nil
 		}
 		return missing(noNumber.With(f.setting)), nil
+	case vacuity.Null:
+		return missing(noNumber.With(f.setting)), nil
 	default:
 		return score{}, fmt.Errorf("%s gives %s, not a number, true or false; compare it with something, or use tonumber", f.setting, kind)
 	}

@@ -18,6 +18,7 @@ var (
 	someMissing = model.Define("derive.missing", "the value of {count} that could not be derived, the first being that of {first}", "count", "first")
 	allMissing  = model.Define("derive.all_missing", "every score of {metric} is missing", "metric")
 	nonePicked  = model.Define("derive.vacuous_where", "no trace that where picks put the contract to the test; add one, or set allow_vacuous = true")
+	notPicked   = model.Define("derive.not_picked", "anything about the {count} of {total} that where leaves out", "count", "total")
 	noTrace     = model.Define("derive.no_trace", "the run has scores for this attempt, and no trace of it")
 )
 
@@ -247,6 +248,9 @@ func (j *job) pick(ctx context.Context) error {
 	}
 	if !slices.ContainsFunc(picked, func(r row) bool { return !r.untested }) {
 		j.doubt(nonePicked.With())
+	}
+	if len(picked) < len(all) {
+		j.out.AddNote(notPicked.With(len(all)-len(picked), model.Count(len(all), "attempt")))
 	}
 	j.read = append(j.read, where.metrics...)
 	j.doubt(doubts...)

@@ -74,7 +74,7 @@ func (s *Settings) Validate() error {
 	case s.Range != nil && s.Range[0] >= s.Range[1]:
 		return check.BadSetting("range", "it is the lowest score and then the highest, as in [0, 1]")
 	case len(s.Prices) > 0 && !s.addsUp():
-		return check.BadSetting("prices", "it goes only with a value that reads event.price")
+		return check.BadSetting("prices", "it goes only with a value or a sum that reads event.price")
 	default:
 		_, err := s.compileOnCase("where", s.Where)
 		return cmp.Or(err, all[0].validate())

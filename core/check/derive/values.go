@@ -1,6 +1,7 @@
 package derive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -49,7 +50,9 @@ func (v values) score(ctx context.Context, j *job) error {
 			delete(unscored, a.Case)
 		}
 	}
+	value.of.first = nil // it is large, and only traces are looked up in it
 	scores := make([]score, len(value.of.all))
+	j.rows = make([]row, 0, len(scores))
 	for i, a := range value.of.all {
 		check.Alive(ctx)
 		if !applies(a) && (!unscored[a.Case] || !value.absentIsMissing) {
@@ -72,26 +75,42 @@ func (v values) score(ctx context.Context, j *job) error {
 		}
 	} else if !value.gaveNumber {
 		j.describe(model.Metric{Range: &[2]float64{0, 1}})
-	} else if unit := j.unitOfSum(); unit != "" {
-		j.describe(model.Metric{Unit: unit, LowerIsBetter: true})
+	} else {
+		j.describe(j.computedMetric())
 	}
 	return nil
 }
 
-var sumOfScores = lazy.Regexp(`^case\.scores\.\w+( \+ case\.scores\.\w+)*$`)
+const (
+	scorePattern  = `case\.scores\.\w+`
+	numberPattern = `[\d.]+(e[-+]?\d+)?`
+)
 
-// unitOfSum returns the unit of a value that only adds up amounts of one kind, such as tokens, or "".
-func (j *job) unitOfSum() string {
+var (
+	sumOfScores = lazy.Regexp(`^` + scorePattern + `( \+ ` + scorePattern + `)*$`)
+	// risesWithScores matches a value that only adds and scales, and so is better the way that its scores are.
+	risesWithScores = lazy.Regexp(`^(` + scorePattern + `|(/ *)?` + numberPattern + `|[+*()\s])+$`)
+)
+
+// computedMetric describes a number by the metrics that it is computed from.
+func (j *job) computedMetric() model.Metric {
 	var units []string
+	allLower, isUnbounded := len(j.read) > 0, false
 	for _, run := range j.runs {
 		for _, name := range j.read {
-			if m, has := run.Metric(name); has && m.LowerIsBetter {
-				units = append(units, m.Unit)
+			if m, has := run.Metric(name); has {
+				direction, _ := cases.DirectionOf(name, run.Run)
+				units, allLower = append(units, m.Unit), allLower && direction == cases.Lower
+				isUnbounded = isUnbounded || m.Unit != "" && m.Range == nil
 			}
 		}
 	}
-	if len(units) == len(j.read) && len(slices.Compact(units)) == 1 && sumOfScores().MatchString(string(j.Value)) {
-		return units[0]
+	m := usage(j.Metric)
+	m.LowerIsBetter = m.LowerIsBetter || allLower && risesWithScores().MatchString(string(j.Value))
+	if len(slices.Compact(units)) == 1 && units[0] != "" && sumOfScores().MatchString(string(j.Value)) {
+		m.Unit = units[0]
+	} else if isUnbounded && j.Range == nil { // a small cost from tokens is no sign that it lies between 0 and 1
+		m.Unit = cmp.Or(m.Unit, "units")
 	}
-	return ""
+	return m
 }

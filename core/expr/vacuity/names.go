@@ -123,14 +123,15 @@ func (f *Field) similar(t Test, values, unrelated []string, effort *int) (string
 	for i, value := range values {
 		changed[i] = f.changed(value)
 	}
-	// A name that is in the run is no slip, but a tool can still go by two spellings.
+	// A name that is in the run is no slip, but a tool or a tag can still go by two spellings.
 	met, alike := slices.ContainsFunc(changed, t.accepts), suggest.Similar
 	if met {
 		alike = suggest.SameLetters
 	}
+	isTag := t.pattern == nil && (f.Root == "trace" || f.Root == "case") && len(f.Path) > 1 && f.Path[0] == "tags"
 	for i, value := range changed {
 		switch {
-		case met && f.Role != Tool, t.accepts(value), slices.Contains(t.Beside, value), slices.Contains(unrelated, values[i]):
+		case met && f.Role != Tool && !isTag, t.accepts(value), slices.Contains(t.Beside, value), slices.Contains(unrelated, values[i]):
 		case t.pattern != nil:
 			*effort -= len(t.pieces) * len(value) / 4
 			if *effort >= 0 && (f.Role != Data || !strings.Contains(value, " ")) && t.nearlyMatches(value, changed, f.Role) {
