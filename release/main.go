@@ -1,4 +1,4 @@
-// Command release builds evpipe's archives and their checksums. One commit and
+// Command release builds evpipe's archives, its Python wheels and their checksums. One commit and
 // one Go version give the same bytes on any machine.
 package main
 
@@ -17,6 +17,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -27,10 +28,13 @@ func main() {
 	log.SetFlags(0)
 	version := flag.String("version", "", "the version, such as v1.2.3")
 	out := flag.String("out", "dist", "the folder to write")
-	platforms := flag.String("platforms", allPlatforms, "what to build for")
+	platforms := flag.String("platforms", allPlatforms, "what to build for, or native for this machine alone")
 	flag.Parse()
 	if !regexp.MustCompile(`^v\d+\.\d+\.\d+[\w.-]*$`).MatchString(*version) {
 		log.Fatal("give -version, such as v1.2.3")
+	}
+	if *platforms == "native" {
+		*platforms = runtime.GOOS + "/" + runtime.GOARCH
 	}
 	if err := release(".", *version, *out, strings.Split(*platforms, ",")); err != nil {
 		log.Fatal(err)
@@ -42,6 +46,15 @@ func release(root, version, out string, platforms []string) error {
 		return err
 	}
 	var sums []byte
+	write := func(name string, pack func([]file) ([]byte, error), files []file) error {
+		archive, err := pack(files)
+		if err != nil {
+			return err
+		}
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), name)
+		log.Print(filepath.Join(out, name))
+		return os.WriteFile(filepath.Join(out, name), archive, 0o666)
+	}
 	for _, platform := range platforms {
 		goos, goarch, _ := strings.Cut(platform, "/")
 		files, err := contents(root, version, goos, goarch)
@@ -52,15 +65,20 @@ func release(root, version, out string, platforms []string) error {
 		if goos == "windows" {
 			name, pack = strings.TrimSuffix(name, ".tar.gz")+".zip", zipOf
 		}
-		archive, err := pack(files)
+		if err := write(name, pack, files); err != nil {
+			return err
+		}
+		if wheelTags[platform] == nil {
+			log.Printf("%s gets no wheel, as its tag is not known", platform)
+			continue
+		}
+		name, files, err = wheel(root, version, platform, files)
 		if err == nil {
-			err = os.WriteFile(filepath.Join(out, name), archive, 0o666)
+			err = write(name, zipOf, files)
 		}
 		if err != nil {
 			return err
 		}
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), name)
-		log.Print(filepath.Join(out, name))
 	}
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums, 0o666)
 }

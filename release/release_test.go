@@ -40,7 +40,7 @@ func TestInstallsWorkOutsideTheCheckout(t *testing.T) {
 		t.Skip("it compiles everything again, so it runs only with EVPIPE_TEST_ALL set")
 	}
 	work, name := t.TempDir(), "evpipe_v9.9.9_"+runtime.GOOS+"_"+runtime.GOARCH+".tar.gz"
-	var archives [][]byte
+	var sums [][]byte
 	for _, clone := range []string{"a", "b"} {
 		must(t, work, nil, testenv.Tool(t, "git"), "clone", "--quiet", "file://"+testenv.Root(t), clone)
 		dist := filepath.Join(work, "dist-"+clone)
@@ -48,14 +48,10 @@ func TestInstallsWorkOutsideTheCheckout(t *testing.T) {
 			t.Fatal(err)
 		}
 		must(t, dist, nil, testenv.Tool(t, "sha256sum"), "--check", "SHA256SUMS")
-		archive, err := os.ReadFile(filepath.Join(dist, name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		archives = append(archives, archive)
+		sums = append(sums, testenv.ReadFile(t, filepath.Join(dist, "SHA256SUMS")))
 	}
-	if !bytes.Equal(archives[0], archives[1]) {
-		t.Error("two folders gave two different archives")
+	if !bytes.Equal(sums[0], sums[1]) || !bytes.Contains(sums[0], []byte(".whl\n")) {
+		t.Errorf("two folders should give the same archive and the same wheel:\n%s\n%s", sums[0], sums[1])
 	}
 	unpacked, installed := filepath.Join(work, "dist-a"), filepath.Join(work, "bin")
 	must(t, unpacked, nil, "tar", "-xzf", name)

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +36,7 @@ type app struct {
 	stdout   io.Writer
 	out, err *terminal.Screen
 	json     bool
+	withText bool
 	// exitCode is for a command that has an answer other than yes.
 	exitCode int
 	printed  bool
@@ -57,6 +59,7 @@ Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING, 4 not verified.`,
 		SilenceErrors: true,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	root.PersistentFlags().BoolVar(&a.withText, "with-text", false, "with --json, add what would be printed without it, as the key text")
 	root.PersistentFlags().DurationVar(&a.engine.Timeout, "plugin-timeout", 0, "how long a plugin may go without progress (default 1m)")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
@@ -112,7 +115,18 @@ func (a *app) print(value any, show func()) error {
 		show()
 		return a.out.Err()
 	}
-	return export.WriteJSON(a.stdout, value)
+	if !a.withText {
+		return export.WriteJSON(a.stdout, value)
+	}
+	var text strings.Builder
+	a.out = terminal.New(&text)
+	show()
+	var keys map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(export.Compact(value)), &keys); err != nil || keys == nil {
+		return errors.New("this command's JSON has no place for --with-text; leave that flag out")
+	}
+	keys["text"] = json.RawMessage(export.Compact(text.String()))
+	return export.WriteJSON(a.stdout, keys)
 }
 
 // fail reports an error. That may quote the arguments, where a CI script can have put a key's text for its file.

@@ -29,6 +29,7 @@ It exits 0 whatever it finds, and writes nothing.`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	reading, flags := readingFlags(cmd), cmd.Flags()
+	flags.StringArrayVar(&options.Names, "name", nil, "call a path's system `NAME`; give one for each path, in the same order")
 	flags.StringArrayVar(&options.Metrics, "metric", nil, "take only the metric of this `NAME`; repeatable")
 	flags.StringArrayVar(&options.Systems, "system", nil, "take only the system of this `NAME`; repeatable")
 	flags.StringArrayVar(&options.Suites, "suite", nil, "take only the suite of this `NAME`; repeatable")

@@ -6,6 +6,8 @@ import "github.com/evpipe/evpipe/core/check/ranking"
 type RankOptions struct {
 	// Paths are as in ShowOptions.
 	Paths []string
+	// Names, if set, has a name for the system in each path.
+	Names []string
 	Reading
 	// Metrics, Systems and Suites narrow the ranking to those of these names.
 	Metrics, Systems, Suites []string

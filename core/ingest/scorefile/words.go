@@ -122,3 +122,12 @@ func isPersonal(name string, t *tally) bool {
 func looksLikeScores(name string, t *tally) bool {
 	return !isPersonal(name, t) && (t.within(-1, 10) || t.mostlyShares() || namesScore(name) || amountWords.hasAny(wordsOf(name)))
 }
+
+// GuessMetric describes the metric of a name, and reports whether a lone value under that name looks like a score.
+func GuessMetric(name, value string) (metric model.Metric, isLikely bool) {
+	score, isScore := ParseScore(value)
+	isPlain := isScore && !model.IsMissing(score) && (value == "True" || value == "False" || strings.ContainsAny(value, "0123456789"))
+	words := wordsOf(name)
+	return describe(name), isPlain && !neverScores(name) && !personalWords.ends(words) &&
+		(0 <= score && score <= 1 || namesScore(name) || amountWords.hasAny(words))
+}

@@ -41,6 +41,8 @@ const (
 	Failed              // or raised an error
 )
 
+func (o Outcome) lacksResult() bool { return o == Skipped || o == Unknown || o == Interrupted }
+
 // A Test is one entry of a report.
 type Test struct {
 	Groups  []string // its suites and class, outermost first
@@ -51,9 +53,10 @@ type Test struct {
 	// one file, tests of one name are different tests.
 	Repeat         bool
 	Message, Trace string
+	Properties     []Property
 }
 
-func (t Test) size() int { return len(t.Name) + len(t.Message) + len(t.Trace) }
+func (t Test) size() int { return len(t.Name) + len(t.Message) + len(t.Trace) + 64*len(t.Properties) }
 
 var (
 	noTests      = model.Define("tests.none", "the report holds no test")
@@ -75,6 +78,7 @@ type Writer struct {
 	Run      *sdk.RunWriter
 	send     func(Test)
 	settings Settings
+	recorded *properties // nil unless properties are read
 	file     uint32
 	ids      intern.Index
 	uses     []nameUse // by the number of an id
@@ -97,7 +101,16 @@ type nameUse struct {
 
 // Import reads every file into one run. read passes the tests in a file's text to the writer.
 func Import(in *sdk.Import, s Settings, read func(name string, text io.Reader, w *Writer) error) error {
+	return ImportScored(in, s, nil, read)
+}
+
+// ImportScored is Import for a format whose tests have properties. With a nil Scoring they are not read.
+func ImportScored(in *sdk.Import, s Settings, scoring *Scoring, read func(name string, text io.Reader, w *Writer) error) error {
 	w := &Writer{Run: in.NewRun(s.Path...), settings: s}
+	if scoring != nil {
+		w.recorded = newProperties(in, w.Run, *scoring)
+		defer w.recorded.finish()
+	}
 	w.Run.DescribeMetric(model.Metric{Name: passMetric, Range: &[2]float64{0, 1}})
 	var empty []string
 	err := in.EachFile(s.Path, func(f sdk.File) error {
@@ -175,7 +188,7 @@ func (w *Writer) number(ids ...string) []uint32 {
 // addScores gives a test's labelled score its values.
 func (w *Writer) addScores(score model.Score, test Test) {
 	switch {
-	case test.Outcome == Skipped || test.Outcome == Unknown || test.Outcome == Interrupted:
+	case test.Outcome.lacksResult():
 		score.Value, test.Seconds = model.Missing(), model.Missing()
 	case test.Outcome == Passed || test.Outcome == Flaky && w.settings.Flaky == "pass":
 		score.Value = 1
@@ -183,6 +196,9 @@ func (w *Writer) addScores(score model.Score, test Test) {
 	w.Run.AddScore(score)
 	score.Metric, score.Value = model.Latency.Name, test.Seconds
 	w.addTime(score)
+	if w.recorded != nil {
+		w.recorded.add(score, test)
+	}
 	if len(w.settings.Keep) > 0 {
 		texts := map[string]string{"name": test.Name, "message": test.Message, "trace": test.Trace}
 		w.Run.AddDetail(model.Detail{Case: score.Case, Attempt: score.Attempt, Fields: w.settings.Keep.Texts(func(name string) string { return texts[name] })})

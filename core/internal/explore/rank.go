@@ -17,6 +17,7 @@ import (
 	"github.com/evpipe/evpipe/core/internal/importing"
 	"github.com/evpipe/evpipe/core/internal/session"
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/x/fileio"
 	"github.com/evpipe/evpipe/core/x/suggest"
 )
 
@@ -53,8 +54,11 @@ func Rank(ctx context.Context, config *session.Config, options api.RankOptions) 
 	r := &api.Ranking{Notes: []string{}, Unread: []string{}}
 	var sources []ranking.Source
 	var runs []*bundle.Run
-	for _, side := range sides {
+	for i, side := range sides {
 		side.take(parts)
+		if len(options.Names) > 0 {
+			nameSystems(side.runs, options.Names[i])
+		}
 		unread, err := side.found.Unread(side.runs)
 		if r.Unread = append(r.Unread, unread...); err != nil {
 			return nil, err
@@ -82,6 +86,26 @@ func Rank(ctx context.Context, config *session.Config, options api.RankOptions) 
 	return r, nil
 }
 
+// nameSystems gives one path's runs the name that the user chose. Several systems keep their own names after it.
+func nameSystems(runs []*bundle.Run, name string) {
+	var own []string
+	for _, run := range runs {
+		// The files of a folder are named after themselves, and are suites or rounds of one system.
+		if len(runs) > 1 && len(run.Sources) > 0 && run.System.Name == fileio.Stem(run.Sources[0].Path) {
+			run.System.Name = ""
+		}
+		own = append(own, run.System.Name)
+	}
+	areSeveral := len(distinct(own)) > 1
+	for _, run := range runs {
+		if areSeveral && run.System.Name != "" {
+			run.System.Name = name + ": " + run.System.Name
+		} else {
+			run.System.Name = name
+		}
+	}
+}
+
 // sidesOf recognises the files of each path, as diff does for its two.
 func sidesOf(s *session.Session, options api.RankOptions) (sides []*side, err error) {
 	for i, path := range options.Paths {
@@ -89,6 +113,9 @@ func sidesOf(s *session.Session, options api.RankOptions) (sides []*side, err er
 			return nil, fmt.Errorf("%s is given twice; give each path once", path)
 		}
 		sides = append(sides, &side{name: fmt.Sprintf("results_%d", i+1), path: path})
+	}
+	if names := options.Names; len(names) > 0 && (len(distinct(names)) != len(names) || len(names) != len(sides) || slices.Contains(names, "")) {
+		return nil, errors.New("give --name once for each path, in the same order, and each time with another name")
 	}
 	if len(sides) == 0 {
 		return nil, errors.New("name the files, folders or bundles that hold the systems' results")

@@ -14,8 +14,15 @@ import (
 //go:embed doc.md
 var doc string
 
+// settings are those of testreport, and two for properties.
+type settings struct {
+	testreport.Settings
+	Metrics []string `json:"metrics" doc:"Properties of the tests to read as scores, beside those that a rule names."`
+	Sparse  bool     `json:"sparse" doc:"A test that passed, and did not record a score, is left out of that metric. Otherwise it counts as missing."`
+}
+
 // Plugin is the junit importer.
-var Plugin = sdk.Importer[testreport.Settings]{
+var Plugin = sdk.Importer[settings]{
 	About: sdk.About{
 		Name:    "junit",
 		Summary: "Test results from JUnit XML reports",
@@ -27,9 +34,10 @@ var Plugin = sdk.Importer[testreport.Settings]{
 	},
 	Recognise:  recognise,
 	Extensions: []string{".xml"},
-	Import: func(_ context.Context, in *sdk.Import, s testreport.Settings) error {
-		return testreport.Import(in, s, func(name string, text io.Reader, w *testreport.Writer) error {
-			r := &report{xml: newScanner(text), file: name, settings: s, out: w}
+	Import: func(_ context.Context, in *sdk.Import, s settings) error {
+		scoring := &testreport.Scoring{Metrics: s.Metrics, Sparse: s.Sparse}
+		return testreport.ImportScored(in, s.Settings, scoring, func(name string, text io.Reader, w *testreport.Writer) error {
+			r := &report{xml: newScanner(text), file: name, settings: s.Settings, out: w}
 			return r.read()
 		})
 	},

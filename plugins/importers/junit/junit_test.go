@@ -174,3 +174,30 @@ func TestRefusals(t *testing.T) {
 		corpustest.CheckRefusal(t, Plugin, "report.xml", text, want)
 	}
 }
+
+func TestPropertiesAsScores(t *testing.T) {
+	test := func(name, inside string, values ...string) (text string) {
+		for _, value := range values {
+			text += `<property name="f1" value="` + value + `"/>`
+		}
+		return `<testcase name="` + name + `"><properties>` + text + `<property name="pass" value="0"/></properties>` + inside + `</testcase>`
+	}
+	report := `<testsuite name="pytest"><properties><property name="f1" value="1"/></properties>` +
+		test("lacks", "") + test("crashed", "<error/>") + test("half", "", "0.5") + test("failed", "<failure/>", "False") +
+		test("twice", "", "1", "0") + test("none", "", "1", "None") + test("text", "", "MARKER") + test("skipped", "<skipped/>", "1") +
+		test("later", "") + `</testsuite>`
+	want := map[string]string{
+		"f1 of lacks": "NaN", "f1 of crashed": "NaN", "f1 of half": "0.5", "f1 of failed": "0", "f1 of twice": "0.5",
+		"f1 of none": "NaN", "f1 of text": "NaN", "f1 of skipped": "NaN", "f1 of later": "NaN", "pass of half": "1",
+	}
+	run := importText(t, report, `metrics = ["f1", "pass"]`)
+	corpustest.CheckScores(t, run, want)
+	if codes := corpustest.Codes(run.Notes); !strings.Contains(codes, "tests.unclear_property") || strings.Contains(sdktest.Text(t, run), "MARKER") {
+		t.Errorf("text for a score should give a note, and stay private: %v", run.Notes)
+	}
+	want["f1 of lacks"], want["f1 of later"] = "", ""
+	corpustest.CheckScores(t, importText(t, report, `metrics = ["f1"]`, "sparse = true"), want)
+	if names := importText(t, report).MetricNames(); !slices.Equal(names, []string{"pass"}) {
+		t.Errorf("properties that nothing names gave the metrics %v", names)
+	}
+}

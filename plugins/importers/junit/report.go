@@ -129,13 +129,33 @@ func (r *report) start(t tag) error {
 	case t.name == "testcase":
 		r.startTest(t)
 	case t.name == "property":
-		r.suite().isGo = r.suite().isGo || r.attributes(t, "name")[0] == "go.version"
+		return r.readProperty(t)
 	case r.test != nil:
 		r.startOutcome(t)
 	case t.name == "failure" || t.name == "error": // of the suite itself, such as its setup
 		r.suite().found.failures++
 		r.suite().add(testreport.Test{Groups: r.suite().groups, Name: "[suite failed]", Outcome: testreport.Failed, Seconds: model.Missing()})
 	}
+	return nil
+}
+
+// mostProperties bounds what one test may record.
+const mostProperties = 100_000
+
+func (r *report) readProperty(t tag) error {
+	a := r.attributes(t, "name", "value")
+	r.suite().isGo = r.suite().isGo || a[0] == "go.version"
+	if r.test == nil || a[0] == "" {
+		return nil
+	}
+	if len(r.test.Properties) == mostProperties {
+		return r.xml.errorf("a testcase has more than %d properties; record fewer, or write them to a table", mostProperties)
+	}
+	const longestScore = 64
+	if len(a[1]) > longestScore {
+		a[1] = "(a long text)"
+	}
+	r.test.Properties = append(r.test.Properties, testreport.Property{Name: a[0], Value: a[1]})
 	return nil
 }
 
