@@ -87,7 +87,7 @@ def diff(
 
 
 def rank(
-    *results: Union[Source, Mapping[str, Source]],
+    *results: Union[Source, Mapping[str, Any]],
     metric: Names = (),
     system: Names = (),
     suite: Names = (),

@@ -72,7 +72,7 @@ def test_only_a_verified_holds_is_true() -> None:
 
 
 def test_errors_are_the_binarys_and_leave_no_files() -> None:
-    bad = [*rows(2), {"id": "x", "correct": "so-so"}]
+    bad: list[dict[str, object]] = [*rows(2), {"id": "x", "correct": "so-so"}]
     with pytest.raises(evpipe.Error, match=r'^results.jsonl: line 101: the cell in column "correct"'):
         evpipe.show(bad)
     with pytest.raises(evpipe.Error, match="results.jsonl: line 101") as caught:
