@@ -110,7 +110,7 @@ func (b *bench) evpipeExits(code int, label string, args ...string) timing {
 func (b *bench) prepare(args ...string) { b.once(args[0], 0, append([]string{b.binary}, args...)) }
 
 // peer measures a program from a Python package, which is installed on first
-// use. The program is a pattern, from the environment's bin folder. It runs with no network where the system allows that.
+// use. The program is a pattern, from the environment's bin folder. It runs with no network, where that can be had.
 func (b *bench) peer(label, requirement, program string, args ...string) timing {
 	if !b.withPeers {
 		return timing{}

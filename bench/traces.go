@@ -105,7 +105,7 @@ func wordyConversations(b *bench) recording {
 	})
 }
 
-// manyWords has some thousands of made-up words, each about as often as Zipf's law says. Text of them compresses as English does.
+// manyWords has made-up words, each as often as Zipf's law says. Text of them compresses about as English does.
 var manyWords = sync.OnceValue(func() (words []string) {
 	random := rand.New(rand.NewPCG(5, 5))
 	for rank := range 6000 {

@@ -37,6 +37,9 @@ func (m *monitor) decide(run *model.Run, all *reading, t tally) model.Decision {
 		if m.canBeVacuous() && !t.applied {
 			d.Limits = []model.Note{heldVacuously.With(m.trigger().condition)}
 		}
+		if m.hasNoRejectionsToMiss(run, known) {
+			d.Limits = append(d.Limits, noRejections.With())
+		}
 	}
 	return d
 }
@@ -78,7 +81,7 @@ func (m *monitor) doubts(run *model.Run, known, seen []string, all *reading, t t
 	if all.traces == 0 {
 		return []model.Finding{{Note: noTraces.With()}}
 	}
-	if unseen := unshowable(run, m.breakers(known)); len(unseen) > 0 {
+	if unseen := unshowable(run, m.breakers(known)); len(unseen) > 0 && !m.hasNoRejectionsToMiss(run, known) {
 		findings = append(findings, model.Finding{Note: cannotShow.With(model.List(unseen))})
 	} else if m.canBeVacuous() && !t.applied && !m.AllowVacuous {
 		findings = append(findings, model.Finding{Note: vacuous.With(m.trigger().setting)})
@@ -101,6 +104,14 @@ func (m *monitor) doubts(run *model.Run, known, seen []string, all *reading, t t
 		findings = append(findings, model.Finding{Note: moreOpen.With(more)})
 	}
 	return findings
+}
+
+// hasNoRejectionsToMiss reports whether all that the run cannot show is a rejection that would cancel a partner, in a
+// source that has no approvals at all, such as a plain chat. One that shows only the approvals may be hiding the rest.
+func (m *monitor) hasNoRejectionsToMiss(run *model.Run, known []string) bool {
+	rejection := []string{model.ApprovalRejected}
+	return m.PrecededBy != nil && m.CancelledBy != nil && !run.CanShow(model.ApprovalGranted) && !run.CanShow(model.ApprovalRequested) &&
+		slices.Equal(unshowable(run, m.breakers(known)), rejection) && !slices.Contains(targets(known, m.subject.Named(), m.subject), rejection[0])
 }
 
 // unshowable keeps the types of event that the run's source could not have recorded.

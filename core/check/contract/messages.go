@@ -48,6 +48,8 @@ var (
 var (
 	noTraces       = model.Define("contract.no_traces", "the run has no traces")
 	vacuous        = model.Define("contract.vacuous", "no event in the run matches {setting}, so the contract was never put to the test; if that is expected, set allow_vacuous = true", "setting")
+	noRejections   = model.Define("contract.no_rejections", "that nobody rejected an action outside these traces, whose source records no approvals or rejections")
+	sameCall       = model.Define("contract.same_call", "each call has an id of its own, so with same = event.payload.call_id no call could follow an earlier one; compare an argument, such as event.payload.args.order")
 	cannotShow     = model.Define("contract.cannot_show", "the source of this run cannot show {types} events, so their absence proves nothing; record them, and list them in the importer's event_types if it has that setting", "types")
 	lookalike      = model.Define("contract.lookalike", `the run has "{own}" events, which the contract does not take for "{named}"; correct the one or the other, or list "{own}" in event_types if it is something else`, "own", "named")
 	standIn        = model.Define("contract.stand_in", `the run has "{own}" events, which may be what the contract calls "{named}"; record them under that type, name "{own}" in the contract, or add unrelated = ["{own}"] if they are something else`, "own", "named")

@@ -89,7 +89,7 @@ func (m *monitor) whyVacuous(run *model.Run, known []string, all *reading, t tal
 		findings = m.standIns(run, known, own, all)
 	}
 	if len(findings) == 0 && !m.onlyDemands() {
-		for _, note := range slices.Concat(m.unseenCalls(all), m.contradiction(), m.unseenAnswers(known, all)) {
+		for _, note := range slices.Concat(m.unseenCalls(all), m.contradiction(), m.callAfterItself(known), m.unseenAnswers(known, all)) {
 			findings = append(findings, model.Finding{Note: note})
 		}
 	}
@@ -136,6 +136,18 @@ func (m *monitor) contradiction() []model.Note {
 		return nil
 	}
 	return []model.Note{twoTools.With(m.subject.setting, names[0], names[1])}
+}
+
+// callAfterItself finds a contract that forbids a call after the result of that very call.
+func (m *monitor) callAfterItself(known []string) []model.Note {
+	if m.After == nil || m.Same != "event.payload.call_id" || !slices.Equal(targets(known, m.subject.Named(), m.subject), []string{model.ToolCalled}) {
+		return nil
+	}
+	earlier := targets(known, m.companion.Named(), m.companion)
+	if len(earlier) == 0 || slices.ContainsFunc(earlier, func(t string) bool { return t != model.ToolResult && t != model.ToolError }) {
+		return nil
+	}
+	return []model.Note{sameCall.With()}
 }
 
 // unseenAnswers finds a contract on what a model says, in a run that records no model call and shows no reason for
