@@ -97,3 +97,13 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		})
 	}
 }
+
+// Starlark's interpreter reserves 4 GB as it starts, which fails under the first limit and leaves no room under others.
+func TestALimitOnTheAddressSpaceIsMetInSilence(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"tmp/.keep": ""})
+	const script = `for kb in 3000000 5500000 5600000 5700000 5800000; do (ulimit -v $kb && evpipe version >/dev/null) || exit; done`
+	if output, err := p.command("sh", "-c", script).CombinedOutput(); err != nil || len(output) > 0 {
+		t.Errorf("got %v, and the output %.300s", err, output)
+	}
+}

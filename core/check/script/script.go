@@ -13,11 +13,14 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
+	"github.com/evpipe/evpipe/core/check/script/internal/startup"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/suggest"
 )
 
 const largestSource = 256 << 10
+
+func init() { startup.Done() }
 
 // A Program is a compiled script. Its globals are frozen, so any number of goroutines can use it.
 type Program struct {
