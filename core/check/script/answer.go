@@ -113,6 +113,8 @@ func (a *answer) readFinding(item value, items int) (err error) {
 		if own.message = string(item); item == "" {
 			return errors.New("returned an empty string; return True where the rule holds")
 		}
+	case starlark.Bool:
+		return errors.New("returned a list or tuple that holds True or False; return all(...) of it, or only findings")
 	case *object:
 		own.event, err = positionOf(item, items)
 	case *starlark.Dict:

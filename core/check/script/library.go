@@ -20,7 +20,6 @@ import (
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/expr/vacuity"
 	"github.com/evpipe/evpipe/core/model"
-	"github.com/evpipe/evpipe/core/x/lazy"
 )
 
 const mostDigits = 300
@@ -87,6 +86,9 @@ func counted(name string, native value) function {
 			for _, pair := range named {
 				m.take(m.weigh(pair[1]), len(args))
 			}
+			if (name == "str" || name == "repr") && len(args) == 1 && len(named) == 0 && args[0].Type() != "bytes" {
+				return starlark.String(repr(args[0])), nil
+			}
 		default:
 			return nil, fmt.Errorf(`a script cannot call %s; read a field as in event["type"], and test for one with in`, name)
 		}
@@ -133,6 +135,26 @@ func (m *machine) order(name string, native value, args tuple, named []tuple) (v
 
 func typeName(x value) string { return strings.TrimPrefix(x.Type(), "read-only ") }
 
+// isType reports whether a type such as str is the one that type gives this name.
+func isType(kind *starlark.Builtin, name string) bool {
+	return kind.Name() == name || kind.Name() == "str" && name == "string"
+}
+
+// first serves next(x for x in items), whose generator is a list here.
+func first(_ *machine, args tuple, named []tuple) (value, error) {
+	var items, fallback value
+	if err := starlark.UnpackPositionalArgs("next", args, named, 1, &items, &fallback); err != nil {
+		return nil, err
+	}
+	for item := range elements(items) {
+		return item, nil
+	}
+	if fallback == nil {
+		return nil, errors.New("next: nothing matches; give a default, as in next((x for x in items), None)")
+	}
+	return fallback, nil
+}
+
 func isInstance(_ *machine, args tuple, named []tuple) (value, error) {
 	var x, kinds value
 	if err := starlark.UnpackPositionalArgs("isinstance", args, named, 2, &x, &kinds); err != nil {
@@ -146,7 +168,7 @@ func isInstance(_ *machine, args tuple, named []tuple) (value, error) {
 		f, ok := kind.(*starlark.Builtin)
 		if !ok {
 			return nil, errors.New("isinstance: the second argument is a type, such as str or (int, float)")
-		} else if f.Name() == typeName(x) || f.Name() == "str" && x.Type() == "string" {
+		} else if isType(f, typeName(x)) {
 			return starlark.True, nil
 		}
 	}
@@ -187,39 +209,13 @@ func round(_ *machine, args tuple, named []tuple) (value, error) {
 	return starlark.Float(number), err
 }
 
-var numberFormat = lazy.Regexp(`^,?(\.\d\d?)?([dfeg%]?)$`)
-
-func format(m *machine, args tuple, named []tuple) (value, error) {
-	var x value
-	var spec string
-	if err := starlark.UnpackPositionalArgs("format", args, named, 2, &x, &spec); err != nil {
-		return nil, err
-	}
-	m.take(1, dictSize)
-	number, ok := starlark.AsFloat(x)
-	switch parts := numberFormat().FindStringSubmatch(spec[:min(len(spec), 8)]); {
-	case !ok || parts == nil:
-		return nil, errors.New("format takes a number, and a form such as d, .2f or .1%")
-	case parts[2] == "%":
-		return starlark.String(fmt.Sprintf("%"+parts[1]+"f%%", 100*number)), nil
-	case parts[2] == "" || parts[2] == "d":
-		return starlark.String(x.String()), nil
-	default:
-		return starlark.String(fmt.Sprintf("%"+parts[1]+parts[2], number)), nil
-	}
-}
-
 // printLine costs the same whether or not anyone reads the line, or a replay could decide otherwise.
 func printLine(m *machine, args tuple, _ []tuple) (value, error) {
 	size := m.weigh(args)
 	m.take(size, escaped)
 	words := make([]string, len(args))
 	for i, arg := range args {
-		if text, ok := starlark.AsString(arg); ok {
-			words[i] = text
-		} else {
-			words[i] = arg.String()
-		}
+		words[i] = str(arg)
 	}
 	if m.Print != nil && !m.isQuiet {
 		line := m.lineOf(m.thread.CallStack())

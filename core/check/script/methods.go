@@ -65,7 +65,9 @@ func (m *machine) method(x value, name string, args tuple, named []tuple) (value
 	}
 	switch x := x.(type) {
 	case starlark.String:
-		m.countStringMethod(string(x), name, args, named)
+		if m.countStringMethod(string(x), name, args, named); name == "format" {
+			args, named = showAll(args, named)
+		}
 	case *starlark.List:
 		m.countListMethod(x, name, args)
 	case *starlark.Dict, *starlark.Set:

@@ -171,19 +171,6 @@ func (m *machine) noteSearch(pieces value, text string, found bool) {
 	}
 }
 
-// noteKinds takes a string and a value of another type that were compared.
-func (m *machine) noteKinds(x, y value) {
-	if y.Type() == "string" {
-		x, y = y, x
-	}
-	switch y.(type) {
-	case starlark.Int, starlark.Float, starlark.Bool:
-		if m.seen.mixed == nil && strings.EqualFold(string(x.(starlark.String)), y.String()) {
-			m.seen.mixed = &mixed{m.lineOf(m.thread.CallStack()), y.String()}
-		}
-	}
-}
-
 // add takes in the observations of later records.
 func (o *observations) add(later *observations) {
 	o.mixed = cmp.Or(o.mixed, later.mixed)

@@ -51,6 +51,7 @@ func hooks() map[string]function {
 			m.take(m.length(args[0]), entrySize)
 			return args[0], nil
 		},
+		"next": first,
 		"method": func(m *machine, args tuple, named []tuple) (value, error) {
 			return m.method(args[0], string(args[1].(starlark.String)), args[2:], named)
 		},
@@ -103,12 +104,13 @@ func (m *machine) equal(x, y value, depth int) bool {
 	a, isText := x.(starlark.String)
 	b, areText := y.(starlark.String)
 	if isText && areText {
-		m.spend(min(len(a), len(b)) / bytesPerStep)
+		m.spend(1 + min(len(a), len(b))/bytesPerStep)
 		m.noteNames(string(a), string(b))
 		return a == b
-	} else if isText || areText {
-		m.noteKinds(x, y)
-		return false
+	} else if isText {
+		return m.equalsText(y, a)
+	} else if areText {
+		return m.equalsText(x, b)
 	}
 	if m.spend(1); depth > deepestValue {
 		m.exceed("a value is nested too deeply, or holds itself")
@@ -144,6 +146,22 @@ func (m *machine) equal(x, y value, depth int) bool {
 	}
 	same, _ := starlark.Equal(asNumber(x), asNumber(y)) // only nested values can fail
 	return same
+}
+
+// equalsText compares a string with a value of another type. The two are equal only as in type(x) == dict.
+func (m *machine) equalsText(v value, text starlark.String) bool {
+	switch v := v.(type) {
+	case *starlark.Builtin:
+		if v.Receiver() != nil {
+			m.fail("this compares the method %s itself with a string; call it, as in .%[1]s()", v.Name())
+		}
+		return isType(v, string(text))
+	case starlark.Int, starlark.Float, starlark.Bool:
+		if m.seen.mixed == nil && strings.EqualFold(string(text), repr(v)) {
+			m.seen.mixed = &mixed{m.lineOf(m.thread.CallStack()), repr(v)}
+		}
+	}
+	return false
 }
 
 // asNumber takes True for 1, as Python does and Starlark does not.
@@ -199,12 +217,16 @@ func (m *machine) index(list starlark.Indexable, x value) int {
 }
 
 func (m *machine) compute(op syntax.Token, x, y value) (value, error) {
-	x, y = m.ordinary(asNumber(x)), asNumber(y)
-	switch format, isText := x.(starlark.String); {
+	format, isText := x.(starlark.String)
+	if !isText || op != syntax.PERCENT {
+		x, y = m.ordinary(asNumber(x)), asNumber(y)
+	}
+	switch {
 	case op == syntax.PERCENT && isText:
 		m.take(len(format), 1)
 		// A float can take 300 digits, and a key can be named many times.
 		m.take(m.weigh(y)*(1+strings.Count(string(format), "%("))+320*strings.Count(string(format), "%"), escaped)
+		x, y = m.convertAll(string(format), y)
 	case op == syntax.PLUS && unitOf(x) > 0:
 		m.take(starlark.Len(x)+max(starlark.Len(y), 0), unitOf(x))
 	case op == syntax.STAR && unitOf(x)+unitOf(y) > 0:

@@ -81,11 +81,14 @@ func fromFString(literal string, depth int) string {
 			return found
 		}
 		value := fromPython("("+parts[1]+")", depth+1)
+		if parts[2] == "!r" {
+			value = "repr(" + value + ")"
+		}
 		if parts[3] != "" {
 			value = "format(" + value + `, "` + parts[3] + `")`
 		}
 		values = append(values, value)
-		return "{" + parts[2] + "}"
+		return "{}"
 	})
 	return template + ".format(" + strings.Join(values, ", ") + ")"
 }
@@ -110,7 +113,9 @@ var (
 		{`frozen`, "the evidence and the script's globals are read-only; change a copy, made with list(x) or dict(x)"},
 		{`string value is not iterable|got string, want iterable`, "write text.codepoints() to go through its characters"},
 		{`unknown conversion %|format spec features`, `write f"{x:.2f}" to format a number`},
-		{`read-only dict (value does not support|has no \.)`, `read a field as in event["type"]; to change one, copy it with dict(x)`},
+		{`undefined: (next|iter)\b`, "write the generator inside the call, as in next((x for x in items if x), None)"},
+		{`undefined: (map|filter)\b`, "write a comprehension, as in [f(x) for x in items if x]"},
+		{`read-only dict value does not support|dict has no \.\w+$`, `read a field as in event["type"]; to change one, copy it with dict(x)`},
 	}
 )
 

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"unicode/utf8"
 
 	"go.starlark.net/starlark"
 
@@ -15,7 +16,8 @@ import (
 // A pattern is a compiled regular expression.
 type pattern struct {
 	*regexp.Regexp
-	size int
+	// size is about how many instructions it has, and ranges how many ranges of characters those hold.
+	size, ranges int
 	// usedIn is the last call that was counted for compiling it. Each is, so that no count depends on earlier ones.
 	usedIn int
 }
@@ -31,8 +33,11 @@ func (m *machine) compile(text string) (*pattern, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w; patterns are RE2, which has no lookaround and no backreferences", err)
 		}
-		if p = (&pattern{size: sizeOf(tree)}); p.size > largest {
+		if p = (&pattern{size: sizeOf(tree, 4), ranges: sizeOf(tree, longest)}); p.size > largest {
 			return nil, errors.New("the pattern is too large; use smaller counts in {}")
+		}
+		if strings.Contains(text, `\b`) && foreignAtBoundary().MatchString(text) {
+			return nil, errors.New(`\b knows only the letters of ASCII; write (?:^|\W) before the word and (?:\W|$) after it`)
 		}
 		if p.Regexp, err = regexp.Compile(text); err != nil {
 			return nil, err
@@ -42,6 +47,7 @@ func (m *machine) compile(text string) (*pattern, error) {
 	if p.usedIn != m.calls {
 		p.usedIn = m.calls
 		m.take(p.size+len(text), entrySize)
+		m.take(p.ranges, 16)
 		// Only what earlier calls left may be dropped.
 		for other, kept := range m.patterns {
 			if len(m.patterns) <= mostKept {
@@ -54,10 +60,14 @@ func (m *machine) compile(text string) (*pattern, error) {
 	return p, nil
 }
 
-func sizeOf(tree *syntax.Regexp) int {
+// sizeOf counts up to some ranges of each class of characters, since a long class is searched by halves.
+func sizeOf(tree *syntax.Regexp, mostRanges int) int {
 	size := 1 + len(tree.Rune)/2
+	if tree.Op == syntax.OpCharClass {
+		size = min(size, 1+mostRanges)
+	}
 	for _, part := range tree.Sub {
-		size += sizeOf(part)
+		size += sizeOf(part, mostRanges)
 	}
 	return size * max(tree.Min, tree.Max, 1)
 }
@@ -65,7 +75,43 @@ func sizeOf(tree *syntax.Regexp) int {
 var (
 	regexpFunctions = []string{"search", "match", "fullmatch", "findall", "finditer", "split", "sub"}
 	groupReference  = lazy.Regexp(`\\(\d)`)
+	// foreignAtBoundary finds a letter beyond ASCII that \b touches, or that starts or ends one of several choices.
+	foreignAtBoundary = lazy.Regexp(`(?:\\b[(?:\[]*|\\b\([^)]*\|)[^\PL[:ascii:]]|[^\PL[:ascii:]](?:[)\]+*?]*|\|[^(]*\))\\b`)
 )
+
+// inUnicode gives \w, \d and \s and their opposites the meaning that they have in Python, which RE2 keeps to ASCII.
+func inUnicode(source string) string {
+	var out strings.Builder
+	inClass := false
+	for i := 0; i < len(source); i++ {
+		if source[i] != '\\' || i+1 == len(source) {
+			inClass = source[i] == '[' || inClass && (source[i] != ']' || strings.HasSuffix(source[:i], "[") || strings.HasSuffix(source[:i], "[^"))
+			out.WriteByte(source[i])
+			continue
+		}
+		i++
+		members := ""
+		switch source[i] | ' ' {
+		case 'w':
+			members = `\pL\pN_`
+		case 'd':
+			members = `\p{Nd}`
+		case 's':
+			members = `\v\x1c-\x1f\x85\pZ\s`
+		}
+		switch isOpposite := source[i] < 'a'; {
+		case members == "" || isOpposite && inClass:
+			out.WriteString(source[i-1 : i+1])
+		case inClass:
+			out.WriteString(strings.TrimSuffix(members, "_") + source[i-1:i+1]) // the end of a class starts no range
+		case isOpposite:
+			out.WriteString("[^" + members + "]")
+		default:
+			out.WriteString("[" + members + "]")
+		}
+	}
+	return out.String()
+}
 
 func regexpModule() value {
 	functions := map[string]function{
@@ -128,12 +174,22 @@ func (m *machine) useRegexp(name string, args tuple, named []tuple) (value, erro
 	case "fullmatch":
 		source = `\A(?:` + source + `)\z`
 	}
-	p, err := m.compile(source)
+	exact := source
+	if strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		m.spend(len(source))
+		exact = inUnicode(source)
+	}
+	p, err := m.compile(exact)
 	if err != nil {
 		return nil, err
 	}
 	groups := 1 + p.NumSubexp()
 	m.spend((1 + len(text)) * (16 + p.size*(1+groups/8)) / 64)
+	// Python's $ also matches before a line break that ends the text.
+	if line, ok := strings.CutSuffix(text, "\n"); ok && name != "fullmatch" && name != "sub" && name != "split" &&
+		strings.Contains(source, "$") && !p.MatchString(text) {
+		text = line
+	}
 	if name == "search" || name == "match" || name == "fullmatch" {
 		span := p.FindStringSubmatchIndex(text)
 		if m.seen.search(source, span != nil); span == nil {

@@ -276,6 +276,12 @@ func (r *rewriter) counted(x syntax.Expr) syntax.Expr {
 	case *syntax.DotExpr:
 		return hook("attr", e.Dot, r.expr(e.X), r.nameOf(e))
 	case *syntax.CallExpr:
+		// A generator that has a name could be asked twice, and as a list it would give the same item again.
+		if name, ok := e.Fn.(*syntax.Ident); ok && name.Name == "next" && len(e.Args) > 0 {
+			if _, ok := unwrap(e.Args[0]).(*syntax.Comprehension); ok {
+				name.Name = "$next"
+			}
+		}
 		each(e.Args, r.argument)
 		if dot, ok := e.Fn.(*syntax.DotExpr); ok {
 			return hook("method", e.Lparen, append([]syntax.Expr{r.expr(dot.X), r.nameOf(dot)}, e.Args...)...)

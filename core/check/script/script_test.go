@@ -34,7 +34,7 @@ func TestEventsAreDictsAndPythonWorks(t *testing.T) {
 		`[k for k, v in e["payload"].items()], dict(e)["seq"], (e | {"a": 1})["a"]`:    `(["args", "tool"], 7, 1)`,
 		`json.encode(e["payload"]["args"]["items"]), json.dumps({"a": [1, ",:"]})`:     `("[{\"n\":1}]", "{\"a\": [1, \",:\"]}")`,
 		`json.loads('{"a": [1.5]}')["a"], json.decode("x", 0)`:                         `([1.5], 0)`,
-		`f"{e['seq']} is {2 / 3:.2f} {{}} {'a'!r}", "is" # is`:                         `("7 is 0.67 {} \"a\"", "is")`,
+		`f"{e['seq']} is {2 / 3:.2f} {{}} {'a'!r}", "is" # is`:                         `("7 is 0.67 {} 'a'", "is")`,
 		`e["node_id"] is None, e is not None`:                                          `(True, True)`,
 		`sum(n > 1 for n in [1, 2, 3]), round(2.5), round(0.126, 2), True == 1`:        `(2, 2, 0.13, True)`,
 		`max((a for a, b in [(1, 2)]), default=0), min([], default=4)`:                 `(1, 4)`,
@@ -53,6 +53,27 @@ func TestEventsAreDictsAndPythonWorks(t *testing.T) {
 	}
 }
 
+// Each of these is true in Python. Were one false here, a rule that rests on it would find nothing, and pass.
+func TestPythonsAnswersAreKept(t *testing.T) {
+	for _, expression := range []string{
+		`type(e) == dict and type("a") is str and type(1) in (int, float) and type(1.5) != int`,
+		`str(e["payload"]["args"]) == "{'amount': 80, 'items': [{'n': 1}], 'order': 'A1'}"`,
+		`repr(["it's", 'a"', "\\", ("'\"",), None, set()]) == r"""["it's", 'a"', '\\', ('\'"',), None, set()]"""`,
+		`str(1234567.5) == "1234567.5" and f"{1234567.5}" == "1234567.5" and str(2e6) == "2000000.0"`,
+		`"{a} {}".format(["x"], a=1e16) == "1e+16 ['x']" and f"{-123456.5:,.2f} {1000:,} {999:,}" == "-123,456.50 1,000 999"`,
+		`"%s %r %d%% %.2f" % (1234567.5, "a", True, 2) == "1234567.5 'a' 1% 2.00" and "%s" % True == "True"`,
+		`next(n for n in [1, 2, 3] if n > 1) == 2 and next((n for n in []), None) is None`,
+		`re.findall(r"[\w-.]+@\w+", "an josé@bär.") == ["josé@bär"] and re.split(r"\W", "für sie") == ["für", "sie"]`,
+		`re.search(r"\d{4}\s\d{4}", "4111\u00a0１１１１") != None and re.search(r"[\s\S]\\w", "é\\w") != None`,
+		`re.search(r"\d+$", "ends in 12\n").group() == "12" and re.fullmatch(r"a$", "a\n") == None`,
+		`re.search(r"\bZürich\b", "in Zürich.") != None`,
+	} {
+		if got := evaluate(t, "return "+expression); got != "True" {
+			t.Errorf("%s: got %s", expression, got)
+		}
+	}
+}
+
 func TestErrorsGiveTheLineAndTheRemedy(t *testing.T) {
 	for body, want := range map[string]string{
 		"try:\n  pass":                 "has no try",
@@ -66,6 +87,11 @@ func TestErrorsGiveTheLineAndTheRemedy(t *testing.T) {
 		`return e.type`:                `event["type"]`,
 		`e["a"] = 1`:                   "dict(x)",
 		`return re.search("(?=a)","")`: "no lookaround",
+		`return "a".lower == "a"`:      ".lower()",
+		`return next([1])`:             "inside the call",
+		`return {"a": 1}.events`:       `event["type"]`,
+		`re.search(r"\bcafé\b", "")`:   "only the letters of ASCII",
+		`re.search(r"\b(a|über)", "")`: "only the letters of ASCII",
 		`return 1 // 0`:                "division by zero",
 	} {
 		if got := evaluate(t, body); !strings.HasPrefix(got, "rules.star:2: ") || !strings.Contains(got, want) {

@@ -129,6 +129,7 @@ func (o *object) lookup(key starlark.Value) starlark.Value {
 	if !ok {
 		return nil
 	}
+	o.m.spend(1)
 	found := o.find(string(name))
 	if found != nil {
 		return o.valueOf(found, string(name))
