@@ -17,7 +17,7 @@ func (a *app) siteCommand() *cobra.Command {
 		Short: "Write static pages across the stored runs, for GitHub or GitLab Pages",
 		Long: `Verify each stored run and named baseline, and write each metric's level over time,
 the changes to the rules, the history of any case, and each run's own page. A bundle
-that does not verify is shown as such, and its figures are left out.
+that does not verify is shown as such, its figures are left out, and the exit code is 4.
 
 Run it again to update DIR. It replaces and removes only files that it wrote.
 Each run's page carries its whole bundle, so publish the site only to those who may
@@ -35,6 +35,9 @@ read the bundles.`,
 		site, err := a.engine.Site(cmd.Context(), options)
 		if err != nil {
 			return err
+		}
+		if len(site.NotVerified) > 0 {
+			a.exitCode = engine.ExitNotVerified
 		}
 		return a.print(site, func() {
 			a.out.Line("Wrote %s, on %s.", a.out.Paint(terminal.Bold, filepath.ToSlash(site.Index)), model.Count(site.Verified, "verified bundle"))

@@ -75,7 +75,7 @@ func TestSiteInChromium(t *testing.T) {
 		}
 	}
 	p.storeForged("baselines/main.evp")
-	p.mustSay(p.exits(0, "site -f @pipeline.hcl --out @public/team/evals"), "on 10 verified bundles")
+	p.mustSay(p.exits(4, "site -f @pipeline.hcl --out @public/team/evals"), "on 10 verified bundles")
 	server := httptest.NewServer(http.FileServer(http.Dir(p.path("public"))))
 	defer server.Close()
 

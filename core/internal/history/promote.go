@@ -82,9 +82,13 @@ func Promote(ctx context.Context, config *session.Config, options api.PromoteOpt
 	return p, CommitBaselines(project, staged...)
 }
 
-// StageBaseline writes a bundle that is to be a named baseline. Of a page it takes the bundle alone.
+// StageBaseline writes a bundle that is to be a named baseline, as small as it can be, since git will keep it.
+// Of a page it takes the bundle alone.
 func StageBaseline(s *session.Session, project store.Store, name string, b *bundle.Bundle) (session.StagedFile, error) {
 	return s.Stage(project.Baseline(name), func(out io.Writer) error {
+		if !b.IsCompressed() {
+			return b.WriteCompressed(out)
+		}
 		_, err := io.Copy(out, io.NewSectionReader(b.Zip(), 0, b.Zip().Size()))
 		return err
 	})
