@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"sync"
@@ -88,6 +89,62 @@ func TestTheAnchorStopsASlideOverTenReleases(t *testing.T) {
 	}
 	_, interval := last.Figures()
 	p.mustSay(p.exits(0, "show @results.csv"), interval)
+}
+
+func TestCasesAddedAfterTheAnchorDoNotSlideUnseen(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"results.csv": slidingRelease(0)})
+	p.exits(0, "init --history @results.csv -f @pipeline.hcl")
+	p.exits(3, "run @pipeline.hcl")
+	p.exits(0, "promote -f @pipeline.hcl --as main --as anchor")
+	add := func(cases, failing int) {
+		text := slidingRelease(0)
+		for n := range cases {
+			text += fmt.Sprintf("new%d,%d\n", n, min(max(n+1-failing, 0), 1))
+		}
+		p.write("results.csv", text)
+	}
+	for _, failing := range []int{0, 20, 40} {
+		add(400, failing)
+		p.exits(0, "run @pipeline.hcl")
+		p.exits(0, "promote -f @pipeline.hcl --as main")
+	}
+	if notes := strings.Join(p.history().Notes, " "); !strings.Contains(notes, "drifted, worse") || !strings.Contains(notes, "-0.01818") {
+		t.Errorf("the log's notes are %q, want the loss of 40 in 2,200 cases", notes)
+	}
+	add(500, 40)
+	p.mustSay(p.exits(3, "run @pipeline.hcl --allow-pending"), "max_new_share")
+	p.exits(0, "promote -f @pipeline.hcl --as anchor --force")
+	p.exits(0, "run @pipeline.hcl")
+}
+
+func TestALargeBaselineIsCompressed(t *testing.T) {
+	t.Parallel()
+	var events strings.Builder
+	random := rand.NewChaCha8([32]byte{})
+	for range 120 {
+		noise := make([]byte, 50_000)
+		_, _ = random.Read(noise) // it cannot fail
+		fmt.Fprintf(&events, `{"type": "note", "payload": {"text": "%x"}}`+"\n", noise)
+	}
+	p := newProject(t, map[string]string{"a.jsonl": events.String(), "pipeline.hcl": `importer "trace" "a" { path = "a.jsonl" }
+checker "contract" "c" {
+  input      = importer.trace.a
+  eventually = event.type == "note"
+}`})
+	p.exits(0, "run @pipeline.hcl --out @run.evp")
+	p.exits(0, "promote @run.evp -f @pipeline.hcl --as main")
+	p.exits(0, "verify @baselines/main.evp")
+	for file, want := range map[string]bool{"run.evp": false, "baselines/main.evp": true} {
+		b, err := bundle.Open(p.path(file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if b.IsCompressed() != want {
+			t.Errorf("that %s is compressed is %v, want %v", file, !want, want)
+		}
+		b.Close()
+	}
 }
 
 func TestThePipelineForAPairStopsTheSlideToo(t *testing.T) {

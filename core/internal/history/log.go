@@ -12,6 +12,7 @@ import (
 	"github.com/evpipe/evpipe/core/export/graph"
 	"github.com/evpipe/evpipe/core/internal/explore"
 	"github.com/evpipe/evpipe/core/internal/session"
+	"github.com/evpipe/evpipe/core/model"
 )
 
 // Log is engine.Log.
@@ -47,6 +48,7 @@ func (a *Archive) History() *api.History {
 	for _, e := range slices.Backward(events) {
 		if len(e.Levels) > 0 {
 			addDrift(h, a.anchor(), e.File)
+			addDriftOfNewCases(h, events, e.File)
 			break
 		}
 	}
@@ -133,6 +135,34 @@ func addDrift(h *api.History, anchor, newest *File) {
 	} else if anchor.Digest != newest.Digest {
 		if err := compareWithAnchor(h, anchor, newest); err != nil {
 			h.Notes = append(h.Notes, fmt.Sprintf("Drift from %s was not tested: %v.", anchor.baseline, err))
+		}
+	}
+}
+
+// addDriftOfNewCases covers the cases that the anchor lacks: it also compares the newest run with the first stored
+// one that held and had most of them.
+func addDriftOfNewCases(h *api.History, events []Event, newest *File) {
+	i := slices.IndexFunc(h.Drift, func(d api.Drift) bool { return d.New.Count > 0 && d.Difference != nil })
+	if i < 0 {
+		return
+	}
+	grown := h.Drift[i]
+	hasMost := func(l api.Level) bool {
+		return l.Importer == grown.Importer && l.Metric == grown.Name && l.Points[0].Cases > grown.Difference.Cases+grown.New.Count/2
+	}
+	i = slices.IndexFunc(events, func(e Event) bool { return e.Verdict == model.Holds && slices.ContainsFunc(e.Levels, hasMost) })
+	if i < 0 || events[i].Digest == newest.Digest {
+		return
+	}
+	first, since := graph.Short(events[i].Digest), new(api.History)
+	if err := compareWithAnchor(since, events[i].File, newest); err != nil {
+		h.Notes = append(h.Notes, fmt.Sprintf("Drift from %s was not tested: %v.", first, err))
+	}
+	for _, d := range since.Drift {
+		if d.Answer == api.Worse {
+			h.Notes = append(h.Notes, fmt.Sprintf("%s of %s has drifted, worse, since %s, the first run with most of the cases "+
+				"that the anchor lacks: %s. To hold releases to that run: `evpipe promote %[3]s --as %[5]s`.",
+				d.Name, d.Importer, first, d, grown.Anchor))
 		}
 	}
 }

@@ -132,6 +132,7 @@ var (
 var meanings = map[string]meaning{
 	"at_least": floor, "at_most": ceiling, "no_worse_by": margin, "no_worse_by_percent": margin, "max_broken": allowance,
 	"better_by": {sense: demands, limit: true, noun: "required gain"}, "expect_cases": demand, "shards": demand,
+	"max_new_share": allowance,
 
 	"sampled": demand, "confidence": demand, "looks": demand, "self_test": demand, "once": demand, "reproduce": demand,
 	"check_counts": demand, "required": demand, "partitions": demand, "judge": demand, "scenarios": demand,

@@ -48,12 +48,13 @@ func (d *draft) importBaseline(block, name string) string {
 	return "baseline = " + in.Reference()
 }
 
-// compareWithAnchor adds a block for each group that holds it to the anchor. Cases that came later block nothing.
+// compareWithAnchor adds a block for each group that holds it to the anchor. Cases that came later can slide unseen,
+// so they may be only a part of the suite.
 func (d *draft) compareWithAnchor(candidate *adhoc.Input, name string, groups []*metricGroup) {
 	comment := fmt.Sprintf(anchorComment, name)
 	inputs := []string{"input = " + candidate.Reference(), d.importBaseline(store.Anchor, name)}
 	for _, g := range groups {
-		lines := append(g.comparison(anchorMargins, true), `new_cases = "list"`)
+		lines := append(g.comparison(anchorMargins, true), `new_cases = "list"`, "max_new_share = 0.2")
 		d.check(comment, "compare", g.name("no_drift"), g.settings(inputs, lines...)...)
 		comment = ""
 	}

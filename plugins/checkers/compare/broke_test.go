@@ -125,6 +125,9 @@ func TestSlicesAndNewCases(t *testing.T) {
 		want("slices over reruns", tagged(tried("0000 0000 0000 1010 0011", 30), 12), tried("1111 1111 1111 1010 0011", 30), "no_worse_by = 0.2"+by+overReruns, "fail pass", ""),
 		want("added", m(80, 1, 20, 0), m(80, 1), "no_worse_by = 0.05"+list, "pass", "80 cases…20 cases that the baseline lacks…q80: new…anything about 20 cases"),
 		want("added cases hide no loss", m(1, 0, 99, 1), m(5, 1), "no_worse_by = 0.1; sampled = false"+list, "fail", ""),
+		want("as many added as may be", m(80, 1, 20, 0), m(80, 1), "no_worse_by = 0.05; max_new_share = 0.2"+list, "pass", ""),
+		want("too many added", m(80, 1, 21, 0), m(80, 1), "no_worse_by = 0.05; max_new_share = 0.2"+list, "insufficient", "21 cases of the candidate, more than max_new_share"),
+		want("a share in percent", m(1, 1), m(1, 1), "no_worse_by = 0.05; max_new_share = 20"+list, "refused", "from 0 to 1"),
 		want("dropped", m(9, 1), m(10, 1), fixed+list, "insufficient", "dropped 1 case"),
 		want("added over reruns", tried("1010 0011", 40), tried("1010 0011", 30), "no_worse_by = 0.1"+list+overReruns, "pass", "10 cases that the baseline lacks"),
 	})

@@ -45,6 +45,7 @@ type settings struct {
 	Quantile       *float64    `json:"quantile" doc:"Compare this quantile of the scores, such as 0.95, and not their mean."`
 	By             string      `json:"by" doc:"A tag. Each of its values gets a decision, and so do the scores that lack it."`
 	NewCases       string      `json:"new_cases" oneof:"block,list" doc:"With list, a case that only the candidate has is listed, and blocks nothing. By default it blocks a pass."`
+	MaxNewShare    *float64    `json:"max_new_share" doc:"With new_cases = list, the largest share of the candidate's cases, from 0 to 1, that may be new. Beyond it they block a pass."`
 	BetterBy       *float64    `json:"better_by" doc:"How much better it must be. At 0 it must still be better, not equal."`
 	LowerIsBetter  *bool       `json:"lower_is_better" doc:"Which way is better. By default as the file declares, or else as the metric's name suggests."`
 	MixedGrading   bool        `json:"mixed_grading" doc:"Compare even though the two sides were graded differently, as by other assertions or another judge."`
@@ -63,6 +64,9 @@ var (
 
 // Validate refuses what is a mistake whatever the scores are.
 func (s settings) Validate() error {
+	if share := s.MaxNewShare; share != nil && (s.NewCases != "list" || *share < 0 || *share > 1) {
+		return check.BadSetting("max_new_share", `is a share from 0 to 1, such as 0.2, and goes with new_cases = "list"`)
+	}
 	return cmp.Or(s.validateMargin(), s.Scale.Validate(), s.Sampling.Validate(), s.validateReruns(), s.Growth.Validate(s.Sampling, s.Reruns))
 }
 

@@ -132,10 +132,14 @@ func (c *comparison) measure(pairs *cases.Pairs, how cases.Method) (test scoreru
 
 // unlike returns each reason why the two sides are not a comparison of like with like.
 func (c *comparison) unlike(pairs *cases.Pairs) []check.Finding {
+	added := addedCount
+	if c.isOutgrown {
+		added = outgrown
+	}
 	reasons := slices.Concat(
 		scorerule.Listed(pairs.Dropped, droppedCount, droppedCase),
 		scorerule.Listed(pairs.Differing, differingCount, differingCase),
-		scorerule.Listed(pairs.Added, addedCount, addedCase),
+		scorerule.Listed(pairs.Added, added, addedCase),
 	)
 	if len(c.dropped) > 0 {
 		reasons = append(reasons, scorerule.Findings(droppedRuns.With(model.List(cases.IDs(c.dropped))))...)

@@ -13,6 +13,7 @@ var (
 	newCount   = check.Define("compare.new_cases", "not compared: {cases} that the baseline lacks", "cases")
 	newCase    = check.Define("compare.new_case", "new")
 	newLeftOut = check.Define("compare.new_cases_left_out", `anything about {cases} that only {run} has (new_cases = "list")`, "cases", "run")
+	outgrown   = check.Define("compare.outgrown", "the baseline lacks {cases} of the candidate, more than max_new_share allows, and a loss in them would not show: take a newer baseline, as with `evpipe promote latest --as anchor --force`", "cases")
 	takenAsOld = check.Define("compare.edited_prompt", "that the prompt of {run} is an edit of that of {baseline}: neither has a label, so they were paired by provider and place", "run", "baseline")
 )
 
@@ -23,7 +24,9 @@ func (c *comparison) decideAll(candidate, baseline *cases.Metric) []check.Decisi
 		return []check.Decision{c.decide(candidate, baseline)}
 	}
 	whole, added := cases.Pair(candidate, baseline, citedChanges), cases.Examples{}
-	if c.NewCases == "list" && whole.Added.Count > 0 && whole.Shared > 0 {
+	newShare := float64(whole.Added.Count) / float64(whole.Added.Count+whole.Shared)
+	c.isOutgrown = c.MaxNewShare != nil && newShare > *c.MaxNewShare
+	if c.NewCases == "list" && whole.Added.Count > 0 && whole.Shared > 0 && !c.isOutgrown {
 		added, candidate = whole.Added, whole.WithoutAdded()
 		whole = cases.Pair(candidate, baseline, 0)
 	}

@@ -34,6 +34,8 @@ type comparison struct {
 	// alpha is the error rate to decide at, which is lower for a slice that is singled out.
 	alpha   float64
 	isSlice bool
+	// isOutgrown says that more cases are new than max_new_share allows.
+	isOutgrown bool
 }
 
 // awaitBaseline leaves a block undecided if its named baseline does not exist yet, and reports whether it did.
