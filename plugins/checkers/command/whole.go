@@ -97,6 +97,11 @@ func decideWholes(ctx context.Context, run *check.Run, block *check.Block[settin
 	if len(doubts) > 0 {
 		return check.Decision{State: check.Insufficient, Findings: doubts}, nil
 	}
+	if slips, err := s.misspelt(run, walk); err != nil {
+		return check.Decision{}, err
+	} else if len(slips) > 0 {
+		return check.Decision{State: check.Insufficient, Findings: slips}, nil
+	}
 	if finding, err := s.readsWithheld(ctx, run, block.Address, p, accepted, answers); finding != nil {
 		return check.Decision{State: check.Insufficient, Findings: []check.Finding{*finding}}, nil
 	} else if err != nil {
