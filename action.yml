@@ -11,6 +11,12 @@ inputs:
   bundle:
     description: Where to write the bundle.
     default: evpipe.evp
+  base:
+    description: A git revision. The run fails if a protected path differs from it. Check out with fetch-depth 0.
+    default: ""
+  commit:
+    description: The full id of the commit that the working tree must be at.
+    default: ""
   signing-key:
     description: The text of a private key to sign with. Give it only to a job that runs no untrusted code.
     default: ""
@@ -32,7 +38,8 @@ runs:
         cache: false
     - shell: bash
       run: |
-        go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/evpipe-bin/" ./cmd/evpipe
+        # A go.work in the repository that holds this copy of evpipe would not list it.
+        GOWORK=off go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/evpipe-bin/" ./cmd/evpipe
         echo "$RUNNER_TEMP/evpipe-bin" >> "$GITHUB_PATH"
     - id: run
       shell: bash
@@ -41,6 +48,8 @@ runs:
         PIPELINE: ${{ inputs.pipeline }}
         VARS: ${{ inputs.vars }}
         BUNDLE: ${{ inputs.bundle }}
+        BASE: ${{ inputs.base }}
+        COMMIT: ${{ inputs.commit }}
         SIGNING_KEY: ${{ inputs.signing-key }}
         ALLOW_PENDING: ${{ inputs.allow-pending }}
       run: bash "$GITHUB_ACTION_PATH/release/action.sh"

@@ -7,6 +7,8 @@ while IFS= read -r assignment; do
   [ -z "$assignment" ] || vars+=(--var "$assignment")
 done <<<"$VARS"
 arguments=(--file "$PIPELINE" "${vars[@]}" --out "$BUNDLE" "--allow-pending=$ALLOW_PENDING")
+[ -z "$BASE" ] || arguments+=(--base "$BASE")
+[ -z "$COMMIT" ] || arguments+=(--commit "$COMMIT")
 
 private="$(mktemp -d)"
 trap 'rm -rf "$private"' EXIT
@@ -16,12 +18,13 @@ if [ -n "$SIGNING_KEY" ]; then
 fi
 unset SIGNING_KEY
 
+# Findings quote the evidence, which must not be read as commands to the runner.
+pause="pause-$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')"
+echo "::stop-commands::$pause"
 code=0
-evpipe run "${arguments[@]}" --json >"$private/result.json" || code=$?
+{ evpipe run "${arguments[@]}" --markdown >"$private/summary.md" || code=$?; } 2>&1
+echo "::$pause::"
 echo "exit-code=$code" >>"$GITHUB_OUTPUT"
-# A run that could not start has no bundle of its own, whatever an earlier one left.
-if grep -q '"bundle_digest"' "$private/result.json"; then
-  evpipe export "$BUNDLE" --pipeline "$PIPELINE" "${vars[@]}" --to markdown --out "$private/summary.md"
-  tee -a "$GITHUB_STEP_SUMMARY" <"$private/summary.md"
-fi
+# A run that could not start has nothing to report.
+[ ! -s "$private/summary.md" ] || cat "$private/summary.md" >>"$GITHUB_STEP_SUMMARY"
 exit "$code"

@@ -184,7 +184,7 @@ func verifyFile(path, keyFile string) (_ *outcome.Result, err error) {
 }
 
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	encoder := json.NewEncoder(screen.ForLogs(os.Stdout))
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)

@@ -37,7 +37,7 @@ well not pass. An existing file is never replaced.`,
 		}
 		return a.print(scaffold, func() { a.printScaffold(scaffold) })
 	}
-	return a.withGateFlags(cmd, &options.Out)
+	return a.withGateFlags(cmd, &options)
 }
 
 func (a *app) printScaffold(s *engine.Scaffold) {
@@ -47,6 +47,9 @@ func (a *app) printScaffold(s *engine.Scaffold) {
 	}
 	if len(s.Checkers) > 0 {
 		a.out.Line("  %s  %s", a.out.Paint(terminal.Dim, "checks"), strings.Join(s.Checkers, ", "))
+	}
+	if len(s.Workflows) > 0 {
+		a.out.Line("  %s %s", a.out.Paint(terminal.Dim, "runs in"), strings.Join(s.Workflows, ", "))
 	}
 	terminal.List(a.out, "  ", s.Notes, len(s.Notes))
 	run := "evpipe run"

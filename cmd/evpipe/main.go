@@ -17,6 +17,7 @@ import (
 
 	"github.com/evpipe/evpipe/cmd/evpipe/builtin"
 	"github.com/evpipe/evpipe/cmd/evpipe/internal/terminal"
+	"github.com/evpipe/evpipe/cmd/internal/screen"
 	"github.com/evpipe/evpipe/core/engine"
 	"github.com/evpipe/evpipe/core/export"
 	"github.com/evpipe/evpipe/core/keys"
@@ -45,7 +46,7 @@ type app struct {
 }
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{stdout: stdout, out: terminal.New(stdout), err: terminal.New(stderr)}
+	a := &app{stdout: screen.ForLogs(stdout), out: terminal.New(stdout), err: terminal.New(stderr)}
 	a.engine.Observer = terminal.NewProgress(stderr)
 	root := &cobra.Command{
 		Use:   "evpipe",

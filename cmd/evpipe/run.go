@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"io"
 	"path/filepath"
 	"strings"
 
@@ -32,12 +33,21 @@ Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING.`,
 	cmd.Flags().Var((*fileName)(&options.Evidence), "evidence", "run no importer, and judge the evidence in this untrusted bundle `FILE`")
 	onlyOnce(cmd, "base", "commit")
 	cmd.Flags().BoolVar(&options.NoExport, "no-export", false, "run no exporter, and so need no key for one that signs")
+	cmd.Flags().BoolVar(&options.Markdown, "markdown", false, "print a comment for a pull request, and the usual report on stderr; with --json, add it as the key markdown")
 	allowPending := allowPendingFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		a.ran = true
 		result, err := a.engine.Run(cmd.Context(), options)
 		if result == nil || cmd.Context().Err() != nil {
 			return cmp.Or(err, cmd.Context().Err())
+		}
+		if options.Markdown && !a.json {
+			a.exitCode = result.ExitCode(*allowPending)
+			// If the exports failed, a comment would show a pass beside a job that did not.
+			if a.err.Result(result); err == nil {
+				_, err = io.WriteString(a.stdout, result.Markdown)
+			}
+			return err
 		}
 		return cmp.Or(a.printVerdict(result, *allowPending), err)
 	}

@@ -3,11 +3,9 @@
 package main
 
 import (
-	"fmt"
+	"encoding/json"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -16,106 +14,97 @@ import (
 	"github.com/evpipe/evpipe/internal/testkit/testenv"
 )
 
-// The tests here run the workflows' own scripts, against stand-ins for the services.
+// The tests here run the workflows that init writes, step by step, against stand-ins for the services.
 
-var outcomes = map[string]struct {
-	edits          []edit
-	loseEvidence   bool
-	github, gitlab string
-}{
-	"holds":       {nil, false, "success", "success"},
-	"fails":       {[]edit{unapproved}, false, "failure", "failed"},
-	"no evidence": {nil, true, "error", "failed"},
+// hostedRepository makes origin/, whose main has an eval gate with baselines, and whose other branches are requests.
+// The branch fresh is main before it had a baseline. The stand-in for go checks what it is asked to build.
+const hostedRepository = `
+git init -q source && git -C source commit -q --allow-empty -m evpipe
+built="--evpipe-source $PWD/source --evpipe-commit $(git -C source rev-parse HEAD)"
+chmod +x bin/go && cd origin && git init -q -b main && sh eval.sh
+evpipe init --gate results.csv --eval 'sh eval.sh' --ci github --one-job $built
+evpipe init --ci github $built && evpipe init --ci gitlab $built
+git add -A && git commit -qm gate && git branch fresh
+evpipe run || evpipe promote latest --as main --as anchor
+git add -A && git commit -qm baselines
+request() { git checkout -qb "$1" main && eval "$2" && git add -A && git commit -qm "$1"; }
+request good 'echo hello >notes.txt'
+request worse 'echo 150 >broken'
+request loosened 'echo 150 >broken && sed "s/= 0.0\([24]\)/= 0.9\1/" pipeline.hcl >edited && mv edited pipeline.hcl'
+request swapped 'echo 150 >broken && git commit -qam worse && { evpipe run || evpipe promote latest --as main --as anchor --force; }'
+request stale 'echo true >eval.sh && git add -f results.csv'
+request unhooked 'echo "# edited" | tee -a .gitlab-ci.yml >>.github/workflows/evpipe.yml'
+git checkout -q main
+`
+
+// A hosted project is shared by the scenarios, which only read it.
+type hosted struct{ project }
+
+func newHosted(t *testing.T) hosted {
+	for _, tool := range []string{"git", "curl", "jq", "sha256sum"} {
+		testenv.Tool(t, tool)
+	}
+	h := hosted{newProject(t, map[string]string{
+		"bin/go":            "#!/bin/sh\ntest \"$GOWORK $1 $4\" = 'off install ./cmd/evpipe' && test -d \"$3/.git\"\n",
+		"origin/.gitignore": "results.csv\n.gitlab-ci-local\n",
+		"origin/broken":     "0\n",
+		"origin/eval.sh": `awk -v broken="$(cat broken)" 'BEGIN {
+  print "case,correct"
+  for (n = 0; n < 400; n++) print "::error::##[error]$(touch sprung) " n "," (n >= broken)
+}' >results.csv`,
+		"origin/.gitlab-ci.yml": "include: [{local: .gitlab/evpipe.yml}]\nstages: [.pre, check, ship]\nown-tests: {stage: check, script: [exit 0]}\n",
+	})}
+	h.exits(0, "keygen --out @ci")
+	h.shell(hostedRepository)
+	return h
 }
 
-// workflow has evpipe write a service's files, and decodes one.
-func (p *pullRequest) workflow(service, name string, into any) {
-	p.shell("rm -rf written && mkdir written && cd written && evpipe init --ci " + service)
-	if err := yaml.Unmarshal(testenv.ReadFile(p.t, p.path("written/"+name)), into); err != nil {
-		p.t.Fatal(err)
+func (h hosted) commit(branch string) string { return h.shell("git -C origin rev-parse " + branch) }
+
+func (h hosted) decode(name string, into any) {
+	if err := yaml.Unmarshal(testenv.ReadFile(h.t, h.path("origin/"+name)), into); err != nil {
+		h.t.Fatal(err)
 	}
 }
 
-func (p *pullRequest) githubStep(stage, name string) string {
-	var workflow struct {
-		Jobs map[string]struct{ Steps []struct{ Name, Run string } }
-	}
-	p.workflow("github", ".github/workflows/evpipe-"+stage+".yml", &workflow)
-	steps := workflow.Jobs[stage].Steps
-	return steps[slices.IndexFunc(steps, func(step struct{ Name, Run string }) bool { return step.Name == name })].Run
-}
-
-func TestGitHubWorkflowsPassActionlint(t *testing.T) {
-	t.Parallel()
-	testenv.Tool(t, "actionlint")
-	newProject(t, nil).shell("evpipe init --ci github && actionlint .github/workflows/*.yml")
-}
-
-func TestGitHubWorkflowsSetTheStatus(t *testing.T) {
-	t.Parallel()
-	for name, c := range outcomes {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			p := newPullRequest(t, c.edits...)
-			env := []string{"PIPELINE=pipeline.hcl", "COMMIT=" + p.commit, "RUNNER_TEMP=" + p.dir, "GITHUB_OUTPUT=" + p.path("output"), "GITHUB_REPOSITORY=o/r"}
-			p.shell("cd branch\n"+p.githubStep("evidence", "Make the evidence"), env...)
-			if !c.loseEvidence {
-				p.shell("mkdir untrusted && mv evidence.evp untrusted")
-			}
-			key := "EVPIPE_SIGNING_KEY=" + strings.TrimSpace(string(testenv.ReadFile(t, p.path("ci.key"))))
-			p.shell("git clone -q --no-local base trusted && cd trusted\n"+p.githubStep("verdict", "Judge the evidence"), append(env, key)...)
-
-			code := strings.TrimPrefix(p.shell("cat output"), "code=")
-			output, err := p.bash(`gh() { echo "$@"; }; `+p.githubStep("verdict", "Set the status"), append(env, "OUTCOME=success "+code)...).Output()
-			p.mustSay(string(output), "repos/o/r/statuses/"+p.commit+" -f context=evpipe/gate -f state="+c.github)
-			if (err == nil) != (c.github == "success") {
-				t.Errorf("the job ended with %v", err)
-			}
-		})
-	}
-}
-
-func TestGitLabJobsSetTheStatus(t *testing.T) {
-	t.Parallel()
-	testenv.Tool(t, "curl")
-	testenv.Tool(t, "jq")
-	for name, c := range outcomes {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			p := newPullRequest(t, c.edits...)
-			var jobs map[string]struct{ Script []string }
-			p.workflow("gitlab", ".gitlab/evpipe.yml", &jobs)
-			p.shell("cd branch\n"+jobs["evpipe-evidence"].Script[0], "PIPELINE=pipeline.hcl", "CI_COMMIT_SHA="+p.commit)
-			if c.loseEvidence {
-				p.shell("rm branch/evidence.evp")
-			}
-			p.write("payload.json", `{"object_attributes": {"iid": 7}}`)
-			url, states := p.gitlab()
-			output, err := p.bash("git clone -q --no-local base trusted && cd trusted\nset -o pipefail\n"+jobs["evpipe-verdict"].Script[0],
-				"PIPELINE=pipeline.hcl", "CI_API_V4_URL="+url, "CI_PROJECT_ID=1", "TRIGGER_PAYLOAD="+p.path("payload.json"),
-				"EVPIPE_API_TOKEN=token", "EVPIPE_SIGNING_KEY="+p.path("ci.key"), "TMPDIR="+p.dir).CombinedOutput()
-			if len(states) != 2 || <-states != "running" || <-states != c.gitlab || (err == nil) != (c.gitlab == "success") {
-				t.Errorf("want the status %s; the job ended with %v\n%s", c.gitlab, err, output)
-			}
-		})
-	}
-}
-
-// gitlab serves merge request 7 of project 1, and passes on each status that is set.
-func (p *pullRequest) gitlab() (url string, states chan string) {
-	states = make(chan string, 10)
-	api := http.NewServeMux()
-	api.HandleFunc("GET /projects/1/merge_requests/7", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"state": "opened", "sha": %[1]q, "head_pipeline": {"id": 20, "project_id": 1, "sha": %[1]q}}`, p.commit)
+// scenario runs a test beside the others.
+func (h hosted) scenario(name string, test func(hosted)) {
+	h.t.Run(name, func(t *testing.T) {
+		t.Parallel()
+		test(hosted{project{t, h.dir}})
 	})
-	api.HandleFunc("GET /projects/1/pipelines/20/jobs", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `[{"id": 30, "name": "lint", "status": "running"}, {"id": 31, "name": "evpipe-evidence", "status": "success"}]`)
+}
+
+// servePage answers with one page of a list, as both services do.
+func servePage[T any](w http.ResponseWriter, r *http.Request, all []T) {
+	page, _ := strconv.Atoi(r.FormValue("page"))
+	size, _ := strconv.Atoi(r.FormValue("per_page"))
+	from := min((page-1)*size, len(all))
+	_ = json.NewEncoder(w).Encode(append([]T{}, all[from:min(from+size, len(all))]...))
+}
+
+func TestWorkflows(t *testing.T) {
+	t.Parallel()
+	h := newHosted(t)
+	h.scenario("actionlint", func(h hosted) {
+		testenv.Tool(h.t, "actionlint")
+		h.shell("cd origin && actionlint .github/workflows/*.yml")
 	})
-	api.HandleFunc("GET /projects/1/jobs/31/artifacts/evidence.evp", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, os.DirFS(p.path("branch")), "evidence.evp")
+	h.scenario("commands to the runner", func(h hosted) {
+		for _, line := range []string{"show @origin/results.csv --json", "diff @origin/baselines/main.evp @origin/results.csv", "diff @origin/baselines/main.evp @origin/results.csv --markdown"} {
+			h.mustHaveNoCommand(h.exits(0, line))
+		}
 	})
-	api.HandleFunc("POST /projects/1/statuses/"+p.commit, func(_ http.ResponseWriter, r *http.Request) { states <- r.FormValue("state") })
-	server := httptest.NewServer(api)
-	p.t.Cleanup(server.Close)
-	return server.URL, states
+	testOneJob(h)
+	testTwoStages(h)
+	testGitLab(h)
+}
+
+func (h hosted) mustHaveNoCommand(log string) {
+	h.t.Helper()
+	for line := range strings.Lines(log) {
+		if strings.Contains(line, "##[") || strings.HasPrefix(strings.TrimSpace(line), "::error") {
+			h.t.Errorf("the runner would act on %q", line)
+		}
+	}
 }

@@ -65,6 +65,8 @@ type RunOptions struct {
 	SignKey string
 	// NoExport runs no exporter. Earlier exports are still removed, as they are not of this run.
 	NoExport bool
+	// Markdown asks for the result's comment for a pull request.
+	Markdown bool
 	GateOptions
 }
 

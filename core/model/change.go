@@ -27,6 +27,14 @@ const (
 // Effects lists them in the order that a reviewer needs them.
 var Effects = []Effect{Easier, Changed, Harder}
 
+// Heading returns the title of a list of the changes that have this effect.
+func (e Effect) Heading() string {
+	if e == Changed {
+		return "Other changes from the base"
+	}
+	return "Changes from the base that make passing " + string(e)
+}
+
 // SortChanges puts changes in the order of Effects.
 func SortChanges(changes []RuleChange) {
 	slices.SortStableFunc(changes, func(a, b RuleChange) int { return slices.Index(Effects, a.Effect) - slices.Index(Effects, b.Effect) })

@@ -72,6 +72,8 @@ type Result struct {
 	// Proof says what was checked of an Evarness proof that stood in for a bundle. The digests are then those of a
 	// bundle that was made of it, and not kept.
 	Proof []string
+	// Markdown is the comment for a pull request, if a run was asked for one and sealed a bundle.
+	Markdown string
 }
 
 // Of describes a bundle that has been verified against some pins. It checks nothing itself.
@@ -134,9 +136,11 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 		Page           PageCheck          `json:"page,omitempty"`
 		Changes        []model.RuleChange `json:"changes,omitempty"`
 		Proof          []string           `json:"proof,omitempty"`
+		Markdown       string             `json:"markdown,omitempty"`
 	}{
 		nil, r.Verification, append([]string{}, r.Problems...), r.Pins, r.Bundle, r.BundleDigest, r.EvidenceDigest, r.PolicyDigest,
 		append([]string{}, r.Signers...), append([]string{}, r.Exports...), []decisionJSON{}, []string{}, nil, nil, r.Page, r.Changes, r.Proof,
+		r.Markdown,
 	}
 	if r.Judgment == nil {
 		out.NotEstablished = append(out.NotEstablished, "anything: the bundle is not verified")

@@ -38,14 +38,10 @@ func (s *Screen) Result(r *outcome.Result) {
 
 // ruleChanges prints every change from the base, however many there are.
 func (s *Screen) ruleChanges(all []model.RuleChange) {
-	headings := map[model.Effect]string{
-		model.Easier: "Changes from the base that make passing easier", model.Changed: "Other changes from the base",
-		model.Harder: "Changes from the base that make passing harder",
-	}
 	for _, effect := range model.Effects {
 		changes := slices.DeleteFunc(slices.Clone(all), func(c model.RuleChange) bool { return c.Effect != effect })
 		if len(changes) > 0 {
-			s.Line("%s", s.Paint(Bold, headings[effect]))
+			s.Line("%s", s.Paint(Bold, effect.Heading()))
 			List(s, "  ", changes, len(changes))
 			s.Line("")
 		}

@@ -23,7 +23,7 @@ type Screen struct {
 }
 
 // New returns a plain screen for a stream.
-func New(out io.Writer) *Screen { return &Screen{out: out} }
+func New(out io.Writer) *Screen { return &Screen{out: ForLogs(out)} }
 
 // A Style is an ANSI graphic rendition.
 type Style string

@@ -11,6 +11,10 @@ type InitOptions struct {
 	Out string
 	// History compares one run's results with the baselines named main and anchor.
 	History bool
+	// Gate, if set, ties the pipeline to git, and writes the workflows that it names. Its Stack and Pipeline are not used.
+	Gate *InitGateOptions
+	// Eval is the shell command that writes the results, for a gate to run.
+	Eval string
 	// These are as in DiffOptions.
 	LowerIsBetter, HigherIsBetter []string
 }
@@ -21,6 +25,8 @@ type Scaffold struct {
 	// Importers and Checkers are the addresses of its blocks.
 	Importers []string `json:"importers"`
 	Checkers  []string `json:"checkers"`
+	// Workflows are the files that were written for a CI service.
+	Workflows []string `json:"workflows,omitempty"`
 	// Notes say what was left out, and what the user must still decide.
 	Notes []string `json:"notes"`
 }
@@ -31,6 +37,11 @@ type InitGateOptions struct {
 	Stack, Service string
 	// Pipeline is the pipeline's file, in the working folder; by default pipeline.hcl.
 	Pipeline string
+	// OneJob asks for one job that runs and judges, in place of two stages.
+	OneJob bool
+	// Source is the URL of a clone of evpipe, and Commit the full id of the commit that the workflows build.
+	// By default they are those of this build.
+	Source, Commit string
 }
 
 // A GateScaffold describes what InitGate wrote.

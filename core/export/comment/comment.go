@@ -16,6 +16,7 @@ const (
 	tableBudget = 12 << 10
 	casesBudget = 12 << 10
 	foldsBudget = 32 << 10
+	rulesBudget = 4 << 10
 	mostRows    = 20
 	mostNamed   = 3
 )
@@ -42,6 +43,7 @@ type comment struct {
 	hidden int
 	// remarks go under the table.
 	remarks []string
+	changes []model.RuleChange
 	losses  []*loss
 	folds   []fold
 	footer  string
@@ -77,6 +79,7 @@ func (c *comment) write() (string, error) {
 	for _, remark := range c.remarks[:min(len(c.remarks), mostNamed)] {
 		out.WriteString("\n" + remark + "\n")
 	}
+	c.writeChanges(&out)
 	if err := writeLosses(&out, c.losses); err != nil {
 		return "", err
 	}
@@ -89,6 +92,20 @@ func (c *comment) write() (string, error) {
 	}
 	out.WriteString("\n" + c.footer + "\n\n</details>\n")
 	return out.String(), nil
+}
+
+// writeChanges lists the changes to the rules outside the fold, as a reviewer must not miss them.
+func (c *comment) writeChanges(out *strings.Builder) {
+	shown := writeWithin(out, rulesBudget, len(c.changes), func(i int) string {
+		item := bullet(c.changes[i].String())
+		if effect := c.changes[i].Effect; i == 0 || effect != c.changes[i-1].Effect {
+			return "\n**" + effect.Heading() + "**\n\n" + item
+		}
+		return item
+	})
+	if rest := len(c.changes) - shown; rest > 0 {
+		fmt.Fprintf(out, "\n%d more changes do not fit; `--json` lists them all.\n", rest)
+	}
 }
 
 // writeWithin writes the first items that fit in some bytes, and counts them.

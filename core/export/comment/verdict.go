@@ -12,12 +12,14 @@ import (
 
 const mostFindings = 10
 
-// OfBundle returns the comment on a verified bundle.
-func OfBundle(b *bundle.Bundle, pins model.Pins) (string, error) {
+// OfBundle returns the comment on a verified bundle, with the changes to its rules from a base, in the order of
+// model.SortChanges.
+func OfBundle(b *bundle.Bundle, pins model.Pins, changes ...model.RuleChange) (string, error) {
 	c, err := ofVerdict(b.Judgment, newRules(b.Policy, b.Runs))
 	if err != nil {
 		return "", err
 	}
+	c.changes = changes
 	c.footer = fmt.Sprintf("Bundle `%s`, evidence `%s`. %s", b.Digest(), b.EvidenceDigest(), text(pins.String(), longestLine))
 	return c.write()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -153,8 +154,16 @@ func (g *Gate) protected(names []string) []string {
 	}
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		path := g.repo.Path(name)
-		return !covers(path) && !targets[path]
+		return !covers(path) && !targets[path] && !g.runsTheGate(name)
 	})
+}
+
+// runsTheGate reports whether a path of the repository is a workflow that init writes, or the file that includes
+// GitLab's and can replace its jobs. They are protected whatever the pipeline says, as it may be older than they are.
+func (g *Gate) runsTheGate(name string) bool {
+	const gitlabJobs = ".gitlab/evpipe.yml"
+	onGitHub, _ := path.Match(".github/workflows/evpipe*.yml", name) // the pattern is sound
+	return onGitHub || name == gitlabJobs || name == ".gitlab-ci.yml" && fileio.IsRegular(g.repo.Path(gitlabJobs))
 }
 
 // differingFromBase lists the protected paths that differ from the base, in HEAD or in the working tree.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/engine/api"
+	"github.com/evpipe/evpipe/core/export/comment"
 	"github.com/evpipe/evpipe/core/internal/exporting"
 	"github.com/evpipe/evpipe/core/internal/gitgate"
 	"github.com/evpipe/evpipe/core/internal/host"
@@ -58,6 +59,7 @@ type Options struct {
 	Out      string
 	SignKey  string
 	NoExport bool
+	Markdown bool
 	api.GateOptions
 }
 
@@ -123,6 +125,11 @@ func Run(ctx context.Context, config *session.Config, options Options) (result *
 	defer b.Close()
 	result = outcome.Of(b, gate.Pins())
 	result.Changes = gate.Changes()
+	if options.Markdown {
+		if result.Markdown, err = comment.OfBundle(b, result.Pins, result.Changes...); err != nil {
+			return nil, err
+		}
+	}
 	var publish func() error
 	if result.Bundle, publish, err = storeBundle(s, b, plan.Dir, options.Out); err != nil {
 		return nil, err

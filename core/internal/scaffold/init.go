@@ -59,6 +59,7 @@ type draft struct {
 	history   bool           // the user asked for comparisons with named baselines
 	baselines []*adhoc.Input // the importers of named baselines
 	anchor    *anchor
+	gate      *resultsGate // nil unless the user asked for one
 }
 
 // Init writes a short pipeline for some result files. It never replaces a
@@ -70,6 +71,9 @@ func Init(ctx context.Context, config *session.Config, options api.InitOptions) 
 	}, history: options.History}
 	if _, err := os.Lstat(d.Path); err == nil {
 		return nil, fmt.Errorf("%s already exists, and was left as it is; -f FILE writes another", d.Path)
+	}
+	if err := d.startGate(options); err != nil {
+		return nil, err
 	}
 	s, err := config.OpenProject(ctx, nil)
 	if err != nil {
@@ -89,12 +93,18 @@ func Init(ctx context.Context, config *session.Config, options api.InitOptions) 
 			return nil, err
 		}
 	}
+	if err := d.finishGate(); err != nil {
+		return nil, err
+	}
 	text := d.text()
 	if _, err := importing.PlanComposed(s, d.Path, text); err != nil {
 		return nil, fmt.Errorf("the pipeline for these files would not run, so none was written: %w", err)
 	}
 	if err := d.writeAnchor(s); err != nil {
 		return nil, fmt.Errorf("the baseline could not be kept as an anchor, so no pipeline was written: %w", err)
+	}
+	if d.gate != nil {
+		return &d.Scaffold, writeAll(append(d.gate.workflows, File{d.Path, text}))
 	}
 	return &d.Scaffold, writeScaffoldFile(d.Path, text)
 }

@@ -123,7 +123,7 @@ func historyRecipe(d *draft) error {
 		return in.HasRules || len(explore.MetricNames(in.Runs)) == 0 || slices.Contains(testReports, in.Importer)
 	})
 	one := len(scored) == 1 && d.compared == nil && len(d.groupMetrics(scored[0].Overviews)) > 0
-	if !d.history {
+	if !d.history && (d.gate == nil || !one) {
 		if one {
 			d.comment(historyHint)
 		}

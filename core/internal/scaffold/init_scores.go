@@ -335,6 +335,7 @@ func compareRecipe(d *draft) error {
 	}
 	baseline.HasRules = true
 	d.note("%s is taken as the baseline, and %s as the candidate", strings.Join(baseline.Paths, ", "), strings.Join(candidate.Paths, ", "))
+	d.protect(baseline)
 	d.anchorPair(baseline, candidate, shared)
 	return nil
 }

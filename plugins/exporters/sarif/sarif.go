@@ -23,8 +23,11 @@ var Plugin = sdk.Exporter[settings]{
 		Name:    "sarif",
 		Summary: "Each decision that did not pass, at its rule in the pipeline file, for GitHub code scanning",
 		Doc: `Fail, error, insufficient and review all have the level ` + "`error`" + `, or ` + "`warning`" + ` if they are advisory.
-A waived decision is a ` + "`note`" + `. Passes are left out, since GitHub would show them as alerts. A result's fingerprint comes from its decision's id, so an alert stays the same when figures or
-lines change. The run's properties hold the verdict, the digests, the pins and what was not established.
+A waived decision is a ` + "`note`" + `. Passes are left out, since GitHub would show them as alerts. The run's properties hold the verdict, the digests, the pins and what was not established.
+
+GitHub tells alerts apart by their rule and by a hash of their line, which its upload-sarif action adds. So where a block
+makes several decisions, as with slices, each has a rule of its own, named by the decision's id. For other readers, the
+fingerprint evpipeDecision/v1 comes from that id, and stays the same when figures or lines change.
 
 GitHub shows 5,000 results. Past that, the worst are kept and the last counts the rest. Long messages are cut.
 See [GitHub](../consumers/github.md).`,
@@ -67,11 +70,17 @@ func write(_ context.Context, proof *sdk.Proof, s settings, out io.Writer) error
 		}
 		decisions = decisions[:mostResults]
 	}
-	rules, results, ruleIndex := []object{}, []object{}, map[string]int{}
-	for _, d := range decisions {
-		if _, known := ruleIndex[d.Block]; !known {
-			ruleIndex[d.Block], rules = len(rules), append(rules, ruleOf(d))
+	rules, results := []object{}, []object{}
+	made := map[string]int{}
+	for _, d := range proof.Judgment.Decisions {
+		made[d.Block]++
+	}
+	for i, d := range decisions {
+		name := d.Block
+		if made[d.Block] > 1 {
+			name = d.ID
 		}
+		rules = append(rules, ruleOf(d, name))
 		level := "error"
 		if d.State == model.Pass {
 			level = "note"
@@ -82,13 +91,13 @@ func write(_ context.Context, proof *sdk.Proof, s settings, out io.Writer) error
 		file := url.URL{Path: path.Join(filepath.ToSlash(s.Folder), place.File)}
 		lines := append([]string{d.Label() + ": " + model.Visible(d.ID)}, export.Explain(d)...)
 		results = append(results, object{
-			"ruleId": rules[ruleIndex[d.Block]]["id"], "ruleIndex": ruleIndex[d.Block], "level": level,
+			"ruleId": rules[i]["id"], "ruleIndex": i, "level": level,
 			"message": message(strings.Join(lines, "\n"), longestMessage),
 			"locations": []object{{"physicalLocation": object{
 				"artifactLocation": object{"uri": file.String()},
 				"region":           object{"startLine": max(place.Start, 1), "endLine": max(place.End, place.Start, 1)},
 			}}},
-			"partialFingerprints": object{"primaryLocationLineHash": fingerprint(d.ID) + ":1"},
+			"partialFingerprints": object{"evpipeDecision/v1": fingerprint(d.ID)},
 			"properties":          object{"state": d.Label()},
 		})
 	}
@@ -102,11 +111,11 @@ func write(_ context.Context, proof *sdk.Proof, s settings, out io.Writer) error
 	})
 }
 
-func ruleOf(d model.Decision) object {
-	name := model.Visible(d.Block)
+func ruleOf(d model.Decision, fullName string) object {
+	name := model.Visible(fullName)
 	id := name
 	if len(id) > longestName {
-		id = cut(id, longestName-32) + fingerprint(d.Block)
+		id = cut(id, longestName-32) + fingerprint(fullName)
 	}
 	return object{
 		"id":               id,

@@ -17,9 +17,12 @@ import (
 type result struct {
 	Level, RuleID       string
 	Message             struct{ Text string }
-	PartialFingerprints struct{ PrimaryLocationLineHash string }
-	Properties          struct{ State string }
-	Locations           []struct {
+	PartialFingerprints struct {
+		PrimaryLocationLineHash string
+		Decision                string `json:"evpipeDecision/v1"`
+	}
+	Properties struct{ State string }
+	Locations  []struct {
 		PhysicalLocation struct {
 			ArtifactLocation struct{ URI string }
 			Region           struct{ StartLine int }
@@ -76,6 +79,10 @@ func TestFingerprintsOutliveFiguresAndLimitsHold(t *testing.T) {
 	}
 	if after[0].PartialFingerprints != before.PartialFingerprints || after[1].PartialFingerprints == before.PartialFingerprints {
 		t.Error(before.PartialFingerprints, after[0].PartialFingerprints, after[1].PartialFingerprints)
+	}
+	// upload-sarif warns of a line's hash that is not its own, and gives all results on a line the same one.
+	if before.PartialFingerprints.PrimaryLocationLineHash != "" || after[0].RuleID == after[1].RuleID {
+		t.Errorf("%+v, and the rules %s and %s", before.PartialFingerprints, after[0].RuleID, after[1].RuleID)
 	}
 }
 

@@ -1,14 +1,13 @@
-# The untrusted stage. It runs the pull request's code with no secret, and only makes evidence.
+# The untrusted stage. It runs the pull request's code without the signing key, and only makes evidence.
 name: evpipe evidence
 
-on: pull_request
+on: [pull_request, merge_group]
 
 permissions:
   contents: read
 
-env:
-  PIPELINE: pipeline.hcl
-  COMMIT: ${{ github.event.pull_request.head.sha }}
+<% template "env" . %>
+  COMMIT: ${{ github.event.pull_request.head.sha || github.sha }}
 
 jobs:
   evidence:
@@ -18,23 +17,13 @@ jobs:
         with:
           ref: ${{ env.COMMIT }}
           persist-credentials: false
-      - uses: actions/setup-go@v5
-        with:
-          go-version: "1.26"
-          cache: false
-      - name: Install evpipe
-        env:
-          EVPIPE_SOURCE: ${{ vars.EVPIPE_SOURCE }}
-          EVPIPE_COMMIT: ${{ vars.EVPIPE_COMMIT }}
-        run: |
-          git clone --quiet "${EVPIPE_SOURCE:?}" "$RUNNER_TEMP/evpipe"
-          git -C "$RUNNER_TEMP/evpipe" checkout --quiet --detach "${EVPIPE_COMMIT:?}"
-          go install -C "$RUNNER_TEMP/evpipe" ./cmd/evpipe
+      <% template "install" %>
 
       # Install here what your tests need.
 
+      # Its verdict counts for nothing, so any bundle will do.
       - name: Make the evidence
-        # Its verdict counts for nothing, so any bundle will do.
+        <% template "key" %>
         run: |
           evpipe run -f "$PIPELINE" --commit "$COMMIT" --no-export --out "$RUNNER_TEMP/evidence.evp" ||
             test -s "$RUNNER_TEMP/evidence.evp"
@@ -43,3 +32,4 @@ jobs:
           name: evpipe-evidence
           path: ${{ runner.temp }}/evidence.evp
           if-no-files-found: error
+          overwrite: true
