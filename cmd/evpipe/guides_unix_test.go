@@ -61,6 +61,7 @@ func TestGuidesWorkFromAnEmptyFolder(t *testing.T) {
 		"guides/comparing-inspect-runs": nil,
 		"guides/gate":                   {"git", "pytest"},
 		"guides/history":                {"awk"},
+		"guides/one-job-ci":             {"awk", "git"},
 		"guides/project-checkers":       nil,
 		"guides/promptfoo":              nil,
 		"guides/pull-request":           nil,

@@ -177,7 +177,9 @@ func (g *github) run(file, event string) (conclusion, summary string) {
 		log, err := cmd.CombinedOutput()
 		g.mu.Lock()
 		g.mustHaveNoCommand(string(log))
-		g.t.Logf("%s%s: %v\n%s", step.Uses, step.ID, err, log)
+		if err != nil {
+			g.t.Logf("the step %s%s ended with %v\n%s", step.Uses, step.ID, err, log)
+		}
 		context["steps."+step.ID+".outcome"] = map[bool]string{true: "success", false: "failure"}[err == nil]
 		if err != nil && !step.MayFail {
 			context["job.status"] = "failure"
@@ -227,10 +229,8 @@ func (g *github) mustHaveComments(count int, text string) {
 
 func testOneJob(h hosted) {
 	for branch, text := range map[string]string{
-		"loosened": "**Changes from the base that make passing easier**\n\n- checker.compare.no_",
-		"swapped":  "the baseline main differs",
-		"stale":    "could not be checked",
-		"unhooked": "`.github/workflows/evpipe.yml:` the file differs",
+		"swapped": "the baseline main differs",
+		"stale":   "could not be checked",
 	} {
 		h.scenario("one job/"+branch, func(h hosted) {
 			g := newGitHub(h, branch)
@@ -245,7 +245,7 @@ func testOneJob(h hosted) {
 			g.comment(actionsBot, "another workflow's")
 		}
 		g.oneJob("failure", "**FAILED**")
-		g.mustHaveComments(122, "**Cases that broke**")
+		g.mustHaveComments(122, "**Cases that scored worse**")
 		old := maps.Clone(g.context)
 		g.head = h.commit("good")
 		g.context["github.sha"], g.context["github.event.pull_request.head.sha"] = g.head, g.head
@@ -312,7 +312,7 @@ func testTwoStages(h hosted) {
 		g := newGitHub(h, "loosened")
 		g.enqueue()
 		g.makeEvidence()
-		g.judge("failure", "make passing easier")
+		g.judge("failure", "**Changes from the base that make passing easier**\n\n- checker.compare.no_")
 		g.mustHaveComments(0, "")
 	})
 	h.scenario("two stages/no artifact", func(h hosted) {

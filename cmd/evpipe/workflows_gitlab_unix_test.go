@@ -156,17 +156,15 @@ func testGitLab(h hosted) {
 		// The new pipeline has other evidence, and no webhook starts the trusted job.
 		g.request.shell("echo other | tee $(find . -name evidence.evp)")
 		g.mustSay(g.inRequest("evpipe-gate", false), "The verdict is missing")
-		g.judge("", "ERROR", "**No verdict**")
-		if len(g.notes) != 102 {
-			h.t.Errorf("%d notes", len(g.notes))
-		}
 	})
 	h.scenario("gitlab/an edit of the root file, and a cancelled retry", func(h hosted) {
 		g := newGitLab(h, "unhooked")
 		g.inRequest("evpipe-evidence", true)
 		g.judge("failed", "FAILED", "`.gitlab-ci.yml:` the file differs")
 		g.evidence, g.last = "canceled", ""
-		g.judge("failed", "missing", "**No verdict**")
+		if g.judge("failed", "missing", "**No verdict**"); len(g.notes) != 1 {
+			h.t.Errorf("%d notes, not 1", len(g.notes))
+		}
 	})
 	h.scenario("gitlab/the jobs of each pipeline", func(h hosted) {
 		h.mustSay(h.shell("cat origin/.gitlab/evpipe.yml"), `stage: "check"`)
@@ -181,7 +179,7 @@ func testGitLab(h hosted) {
 			"CI_PIPELINE_SOURCE=web CI_COMMIT_BRANCH=good CI_OPEN_MERGE_REQUESTS=group!7": "evpipe-wrong-pipeline own-tests",
 		} {
 			list := gitlabCILocal + " --list-csv --variable CI_DEFAULT_BRANCH=main --variable " + strings.ReplaceAll(variables, " ", " --variable ")
-			if jobs := checkout.shell(list + " 2>/dev/null | tail -n +2 | cut -d ';' -f 1 | sort | xargs"); jobs != want {
+			if jobs := checkout.shell(list + " 2>/dev/null | grep -F ';check;' | cut -d ';' -f 1 | sort | xargs"); jobs != want {
 				h.t.Errorf("%s has the jobs %s", variables, jobs)
 			}
 		}

@@ -91,8 +91,11 @@ func TestWorkflows(t *testing.T) {
 		h.shell("cd origin && actionlint .github/workflows/*.yml")
 	})
 	h.scenario("commands to the runner", func(h hosted) {
-		for _, line := range []string{"show @origin/results.csv --json", "diff @origin/baselines/main.evp @origin/results.csv", "diff @origin/baselines/main.evp @origin/results.csv --markdown"} {
-			h.mustHaveNoCommand(h.exits(0, line))
+		p := newProject(h.t, map[string]string{"a.csv": "case,##[error]ok\n##[error]a,1\n", "b.csv": "case,##[error]ok\n##[error]a,0\n"})
+		for _, line := range []string{"show @a.csv --json", "diff @a.csv @b.csv --markdown"} {
+			output := p.exits(0, line)
+			h.mustSay(output, `##\u005berror]ok`)
+			h.mustHaveNoCommand(output)
 		}
 	})
 	testOneJob(h)

@@ -77,7 +77,7 @@ func draftCI(options api.InitGateOptions) (*ciDraft, error) {
 	ci, names := &ciDraft{protect: []string{s.folder}}, s.twoStages
 	next := "the workflows need a signing key and some settings; see evpipe's docs/guides/two-stage-ci.md"
 	if options.OneJob {
-		names, next = s.oneJob, `require the check "evpipe" on the default branch; see evpipe's docs/guides/pull-request.md`
+		names, next = s.oneJob, `require the check "evpipe" on the default branch; see evpipe's docs/guides/one-job-ci.md`
 	}
 	source, commit := thisBuild()
 	if options.Commit = cmp.Or(options.Commit, commit); options.Source == "" || options.Commit == "" {
