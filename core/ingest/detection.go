@@ -8,7 +8,7 @@ import (
 
 // Detection is embedded in the settings of an importer whose events have private text.
 type Detection struct {
-	Detect   []string          `json:"detect" doc:"Ready patterns to look for in answers, arguments and results: card_number, secret_key, email_address. Only the fact of a match enters the bundle, as detected.NAME in the payload."`
+	Detect   []string          `json:"detect" doc:"Built-in patterns to look for in answers, arguments and results: card_number, secret_key, email_address. Only the fact of a match enters the bundle, as detected.NAME in the payload."`
 	Patterns map[string]string `json:"patterns" doc:"More patterns to look for in the same way: regular expressions, by name."`
 }
 

@@ -7,7 +7,7 @@ import (
 
 // Ungraded is the setting of an importer whose tool gives the lowest score to a case that it could not grade.
 type Ungraded struct {
-	CountAs string `json:"ungraded" oneof:"missing,lowest" doc:"What a case that could not be graded counts as. If unset it keeps the lowest score, as in the tool's own figure, and then the run passes no ceiling and is no baseline."`
+	CountAs string `json:"ungraded" oneof:"missing,lowest" doc:"What a case that could not be graded counts as. If this is unset, the case keeps the lowest score, as in the tool's own figure, but the run cannot pass an at_most rule or serve as a baseline."`
 }
 
 var ungradedMissing = model.Define("cases.ungraded", "{metric} is missing in {count} that could not be graded", "count", "metric")

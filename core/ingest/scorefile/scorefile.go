@@ -24,11 +24,11 @@ type Settings struct {
 	Case         string    `json:"case" doc:"The column that names the case."`
 	Attempt      string    `json:"attempt" doc:"The column that tells the repeats of a case apart."`
 	Cluster      string    `json:"cluster" doc:"The column that groups cases that are not independent."`
-	Metrics      []string  `json:"metrics" doc:"The metrics to read, in place of all."`
+	Metrics      []string  `json:"metrics" doc:"The metrics to read. By default, all that look like scores."`
 	Tags         []string  `json:"tags" doc:"Columns to store with each score, for slicing."`
 	Keep         []string  `json:"keep" doc:"Columns to copy into the bundle, so that failing cases can be read."`
 	Answer       string    `json:"answer" doc:"The column that holds the system's answer, which labels from evpipe label are tied to."`
-	Ignore       []string  `json:"ignore" doc:"Columns, and keys beside the rows, to pass over whatever they hold."`
+	Ignore       []string  `json:"ignore" doc:"Columns, and keys beside the rows, to skip, whatever they hold."`
 	System       string    `json:"system" doc:"The system's name, where no column gives one."`
 	SystemColumn string    `json:"system_column" doc:"The column that names the system. Each system is a run."`
 	Suite        string    `json:"suite" doc:"The suite's name, where no column gives one."`
@@ -37,7 +37,7 @@ type Settings struct {
 	Decimal      string    `json:"decimal" doc:"The decimal mark, a point or a comma, for a file that does not show which it has."`
 	Sheet        string    `json:"sheet" doc:"In a workbook, the sheet to read, if more than one holds a table."`
 	Rows         []string  `json:"rows" doc:"In a JSON object, the paths to the records, such as report.cases. A * stands for any key."`
-	PoolRuns     bool      `json:"pool_runs" doc:"Take all rows of a case as repeats, even where their times or scores show runs that were added to one file."`
+	PoolRuns     bool      `json:"pool_runs" doc:"Treat all rows of a case as attempts, even if their times or scores suggest that several runs were appended to one file."`
 	Totals       string    `json:"totals" default:"refuse" oneof:"refuse,skip,case" doc:"What to do with a row that is named like a total or an average."`
 }
 

@@ -19,9 +19,9 @@ import (
 // Settings are those of an importer of test reports.
 type Settings struct {
 	Path        sdk.Files   `json:"path" required:"true" doc:"The reports to read. Together they give one run."`
-	Skipped     string      `json:"skipped" default:"missing" oneof:"missing,ignore" doc:"What a skipped test counts as. A missing one counts against every rule; an ignored one is left out, with a note."`
-	Flaky       string      `json:"flaky" default:"pass" oneof:"pass,fail" doc:"What a test counts as that the report shows to have passed only on a retry."`
-	CheckCounts bool        `json:"check_counts" default:"true" doc:"Hold each report to the counts that it states. Turn it off for a tool that writes wrong ones."`
+	Skipped     string      `json:"skipped" default:"missing" oneof:"missing,ignore" doc:"What a skipped test counts as. With missing, it counts against every rule. With ignore, it is left out, with a note."`
+	Flaky       string      `json:"flaky" default:"pass" oneof:"pass,fail" doc:"What a test counts as if it passed only on a retry."`
+	CheckCounts bool        `json:"check_counts" default:"true" doc:"Check each report's tests against the counts that it states. Turn this off for a tool that writes wrong counts."`
 	Keep        ingest.Keep `json:"keep" doc:"Fields to bring into the bundle: name (in full), message and trace (of a failure or a skip)."`
 }
 

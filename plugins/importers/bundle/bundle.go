@@ -25,11 +25,11 @@ type settings struct {
 	Path   sdk.Files  `json:"path" verified:"true" doc:"The bundles: a file, folder, glob or list. Set this or name."`
 	Name   string     `json:"name" doc:"The name that evpipe promote gave a baseline. It is read from baselines/NAME.evp."`
 	Key    sdk.Signer `json:"key" doc:"A public key that must have signed each bundle. The policy pins its fingerprint."`
-	From   []string   `json:"from" doc:"The importers whose runs are wanted, as TYPE.NAME or NAME. By default, all but named baselines; or with name, those that the rules compare with this one."`
+	From   []string   `json:"from" doc:"The importers whose runs are wanted, as TYPE.NAME or NAME. The default is every importer except named baselines. With name, the default is the importers that your rules compare with this one."`
 	Shards *int       `json:"shards" doc:"How many bundles there must be."`
 	Merge  bool       `json:"merge" default:"true" doc:"Whether runs of one system and suite in different bundles become one."`
 
-	MixedVersions bool `json:"allow_mixed_versions" doc:"Whether shards may give different versions of the system, suite or graph. The run then only notes it."`
+	MixedVersions bool `json:"allow_mixed_versions" doc:"Whether shards may give different versions of the system, suite or graph. If so, the run has a note and stays complete."`
 }
 
 func (s *settings) Validate() error {

@@ -20,27 +20,27 @@ import (
 
 type settings struct {
 	Command   []string `json:"command" required:"true" local:"true" doc:"The program and its arguments. It runs in the pipeline's folder, with no shell and no stdin."`
-	Scenarios []string `json:"scenarios" doc:"The names to run the program with, one at a time. Without it the program is run as it is."`
+	Scenarios []string `json:"scenarios" doc:"The names to run the program with, one at a time. Without this setting, there is one scenario with no name."`
 	program.Settings
 	Parallel   int      `json:"parallel" local:"true" default:"1" doc:"How many scenarios may run at once."`
 	Reproduce  bool     `json:"reproduce" default:"true" doc:"Whether each scenario is run a second time, and must give the same evidence. It has no effect with max_rounds or otlp."`
 	System     string   `json:"system" doc:"The name of the system that the program runs."`
-	Suite      string   `json:"suite" doc:"The name of the scenarios as a whole."`
+	Suite      string   `json:"suite" doc:"The name of the suite, which is the set of scenarios."`
 	Redact     []string `json:"redact" doc:"Payload fields to leave out, as dotted paths. End one with ? if it may be absent."`
 	EventTypes []string `json:"event_types" doc:"All the types of event that the program can record. By default, any."`
 	Tags       []string `json:"tags" doc:"Columns to store with each score, for slicing."`
 	Case       string   `json:"case" doc:"The column of the scores that names the case."`
-	Ignore     []string `json:"ignore" doc:"Columns of the scores to pass over, whatever they hold."`
+	Ignore     []string `json:"ignore" doc:"Columns of the scores to skip, whatever they hold."`
 	Sparse     bool     `json:"sparse" doc:"A metric applies only to the cases that have a score for it. Otherwise the rest count as missing."`
 
-	MaxRounds *int            `json:"max_rounds" doc:"Run the program again until every rule that reads it is decided, and at most this often."`
+	MaxRounds *int            `json:"max_rounds" doc:"Run the program again until every rule that reads it is decided, for at most this many rounds."`
 	Path      []string        `json:"path" local:"true" doc:"The files, folders or globs where the program leaves its results. Only files that it has just written are read."`
 	Format    string          `json:"format" doc:"The importer that reads the results. By default, the one that recognises them."`
 	Importer  json.RawMessage `json:"settings" doc:"An object of further settings for that importer."`
-	ExitCodes []int           `json:"exit_codes" doc:"Exit codes beside 0 that mean that the program ran to its end, such as 100 for promptfoo or 1 for pytest."`
+	ExitCodes []int           `json:"exit_codes" doc:"Exit codes other than 0 that mean that the program finished, such as 100 for promptfoo or 1 for pytest."`
 	OTLP      bool            `json:"otlp" doc:"Listen on loopback for the program's OpenTelemetry spans, and have the otlp importer read them."`
 
-	IgnoreBackground bool `json:"ignore_background" doc:"The processes that the program leaves running, such as a server or a build daemon, write no evidence."`
+	IgnoreBackground bool `json:"ignore_background" doc:"Allow the program to leave processes running, such as a server or a build daemon. Set it only if they write no evidence."`
 }
 
 // Limits on a block.

@@ -41,7 +41,7 @@ type settings struct {
 	Path          sdk.Files   `json:"path" required:"true" doc:"The test runs to read. Each gives one run."`
 	Tags          []string    `json:"tags" doc:"Keys of a case's metadata whose values become tags, for slicing."`
 	Cluster       string      `json:"cluster" doc:"The key of a case's metadata that groups cases which are not independent."`
-	AcceptSkipped bool        `json:"accept_skipped" doc:"Decide a metric on the cases that have it, where other cases of the same test lack it. By default those are missing."`
+	AcceptSkipped bool        `json:"accept_skipped" doc:"If only some cases of a test have a metric, decide it on those cases. By default the other cases count as missing."`
 	Keep          ingest.Keep `json:"keep" doc:"Fields to bring into the bundle: name, input, output, expected, context, retrieval_context, tools_called, turns, metadata, reason, error. A dot picks one key, as in metadata.topic."`
 }
 

@@ -45,8 +45,8 @@ var Plugin = sdk.Importer[settings]{
 }
 
 type settings struct {
-	Path sdk.Files   `json:"path" required:"true" doc:"Aggregate files, samples files or their folders. Either file of a record stands for both."`
-	Keep ingest.Keep `json:"keep" doc:"Fields of each row to bring into the bundle: input, output, messages, answer_attribution, error, metadata. A dot reaches into one, as in input.raw."`
+	Path sdk.Files   `json:"path" required:"true" doc:"Aggregate files, samples files or their folders. If you name one file of a record, the other is read too."`
+	Keep ingest.Keep `json:"keep" doc:"Fields of each row to bring into the bundle: input, output, messages, answer_attribution, error, metadata. Use a dot to keep only a part, as in input.raw."`
 }
 
 // Validate checks the names in keep.

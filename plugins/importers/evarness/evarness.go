@@ -21,9 +21,9 @@ import (
 
 type settings struct {
 	Path      sdk.Files `json:"path" required:"true" doc:"The proofs, pages or JSONL traces."`
-	Graph     sdk.Files `json:"graph" doc:"The graph that ran. It is attached if it matches the proof's pin."`
-	Contracts sdk.Files `json:"contracts" doc:"The files of invariants, to check the proof's results again."`
-	PublicKey sdk.Files `json:"public_key" doc:"The .pub file of the key that must have signed each proof; of several, any one."`
+	Graph     sdk.Files `json:"graph" doc:"The graph that ran. It is attached to the run if its digest is the proof's graph_sha256."`
+	Contracts sdk.Files `json:"contracts" doc:"The files that define the invariants, so that evpipe can check the proof's results again."`
+	PublicKey sdk.Files `json:"public_key" doc:"The .pub file of the key that must have signed each proof. If you list several keys, any one of them is enough."`
 	Redact    []string  `json:"redact" doc:"Payload fields to leave out, as dotted paths. End one with ? if it may be absent."`
 }
 

@@ -40,7 +40,7 @@ var Plugin = sdk.Importer[settings]{
 }
 
 type settings struct {
-	Path sdk.Files   `json:"path" required:"true" doc:"Run folders, or a folder of them. Any one file of a run stands for its folder."`
+	Path sdk.Files   `json:"path" required:"true" doc:"Run folders, or a folder of them. If you name one file of a run, its entire folder is read."`
 	Keep ingest.Keep `json:"keep" doc:"Fields of each request to bring into the bundle: input, references, prompt, output, error."`
 }
 

@@ -43,10 +43,10 @@ var Plugin = sdk.Importer[settings]{
 
 type settings struct {
 	Path            sdk.Files `json:"path" required:"true" doc:"The logs to read. Each gives one run."`
-	Tags            []string  `json:"tags" doc:"Keys of sample metadata whose values become tags, for slicing. A dot reaches into a nested object."`
+	Tags            []string  `json:"tags" doc:"Keys of sample metadata whose values become tags, for slicing. Use dots for a nested key."`
 	Cluster         string    `json:"cluster" doc:"The key of sample metadata that groups cases which are not independent. By default, the one that the task gave to its stderr metric."`
 	AcceptFallbacks bool      `json:"accept_fallbacks" doc:"Count the samples in which a fallback model answered. By default their scores are missing."`
-	Traces          bool      `json:"traces" doc:"Also give each sample's transcript as a trace."`
+	Traces          bool      `json:"traces" doc:"Also import each sample's transcript as a trace."`
 	Keep            keepList  `json:"keep" doc:"Fields to bring into the bundle: id, input, choices, target, output, answer, explanation, error, metadata or metadata.KEY; with traces also args or args.KEY, result and text."`
 	ingest.Detection
 }

@@ -46,7 +46,7 @@ var Plugin = sdk.Importer[settings]{
 }
 
 type settings struct {
-	Path sdk.Files   `json:"path" required:"true" doc:"Results files, samples files or their folders. Any one file of an evaluation stands for all of it."`
+	Path sdk.Files   `json:"path" required:"true" doc:"Results files, samples files or their folders. If you name one file of an evaluation, the others are read too."`
 	Keep ingest.Keep `json:"keep" doc:"Fields of each sample to bring into the bundle: doc or doc.KEY, target, arguments, resps, filtered_resps."`
 }
 

@@ -26,7 +26,7 @@ const (
 type settings struct {
 	Path           sdk.Files `json:"path" required:"true" doc:"The folders of Oloproof's exports, or its evidence graphs or decision records."`
 	Tags           []string  `json:"tags" doc:"Keys of an exported scenario's metadata to store with each score, for slicing."`
-	IgnoreGate     bool      `json:"ignore_gate" doc:"Decide on an export's scores alone, whatever Oloproof's own rules made of them."`
+	IgnoreGate     bool      `json:"ignore_gate" doc:"Decide on an export's scores alone, whatever Oloproof's own gate decided."`
 	FirstReplicate bool      `json:"first_replicate" doc:"Decide on the first replicate of each case, which is all that an export has."`
 }
 

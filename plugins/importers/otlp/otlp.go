@@ -24,17 +24,17 @@ import (
 
 type settings struct {
 	Path    sdk.Files   `json:"path" required:"true" doc:"The files of spans and logs. A trace may be spread over several."`
-	Keep    ingest.Keep `json:"keep" doc:"Private fields to bring in: args, result, text, input, output, error, explanation. A dot reaches into one, as in args.order."`
-	Redact  []string    `json:"redact" doc:"Payload fields to leave out of what keep brings in, with every copy of their values, as dotted paths. End one with ? if it may be absent."`
-	System  string      `json:"system" doc:"Makes all traces one run of this system. By default each service has its own."`
-	Suite   string      `json:"suite" doc:"The name of the scenarios that the agent ran."`
-	Case    string      `json:"case" doc:"The attribute that names a trace's test case, by which it pairs with another run's."`
+	Keep    ingest.Keep `json:"keep" doc:"Private fields to store in the bundle: args, result, text, input, output, error, explanation. Use a dot to keep only a part, as in args.order."`
+	Redact  []string    `json:"redact" doc:"Parts of the kept fields to leave out, as dotted paths. Copies of their values are left out too. End one with ? if it may be absent."`
+	System  string      `json:"system" doc:"Makes all traces one run of this system. By default each service is a separate run."`
+	Suite   string      `json:"suite" doc:"The name of the suite, which is the set of scenarios that were run."`
+	Case    string      `json:"case" doc:"The attribute that names a trace's test case, so that two runs can be compared case by case."`
 	Attempt string      `json:"attempt" doc:"The attribute that says which repeat of its case a trace is."`
 	Tags    []string    `json:"tags" doc:"Attributes whose values become the tags of a trace and its scores."`
 	ingest.Detection
 	EventTypes     []string `json:"event_types" doc:"Span or log events that the agent records, such as policy_violation."`
 	UntracedTools  []string `json:"untraced_tools" doc:"Tools that a model may ask for and that never get a span, such as a final answer. No rule about one passes."`
-	SeparateTraces bool     `json:"separate_traces" doc:"Judges each trace alone, even where several are turns of one conversation."`
+	SeparateTraces bool     `json:"separate_traces" doc:"Check each trace by itself, even if several are turns of one conversation."`
 }
 
 // The private fields of a payload.

@@ -42,7 +42,7 @@ type settings struct {
 	Path     sdk.Files   `json:"path" required:"true" doc:"The files that promptfoo eval --output wrote."`
 	Tags     []string    `json:"tags" doc:"Keys of a test's metadata or vars whose values become tags, for slicing."`
 	Cluster  string      `json:"cluster" doc:"The key of a test's metadata or vars that groups cases which are not independent."`
-	Ungraded string      `json:"ungraded" default:"pass" oneof:"pass,missing,accept" doc:"What a test with no assertion counts as. By default it is missing, unless half of the tests or more have none: those count as in promptfoo, and leave the run incomplete. With accept, any answer is a pass."`
+	Ungraded string      `json:"ungraded" default:"pass" oneof:"pass,missing,accept" doc:"What a test with no assertion counts as. With missing, its score is missing. With accept, any answer passes. The default acts like missing, but if half or more of the tests have no assertion, they keep promptfoo's result and the run is incomplete."`
 	Keep     ingest.Keep `json:"keep" doc:"Fields to bring into the bundle: description, vars, metadata, prompt, output, reason, error, and prompt_label for system names. A dot picks one key, as in vars.question."`
 }
 

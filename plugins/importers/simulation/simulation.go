@@ -22,10 +22,10 @@ import (
 
 type settings struct {
 	Graph      sdk.Files         `json:"graph" required:"true" doc:"The graph, as Evarness's JSON."`
-	Fixtures   sdk.Files         `json:"fixtures" required:"true" doc:"The scenarios, as Evarness's YAML. Of a folder, its .yaml and .yml files."`
-	Approvals  map[string]string `json:"approvals" doc:"The decision at each gate, approve or reject, by GATE or by FIXTURE/GATE."`
-	WriteTools []string          `json:"write_tools" doc:"Tools with side effects, beside email.send. A node that calls one is blocked unless it sets approve_side_effects."`
-	Keep       ingest.Keep       `json:"keep" doc:"Fields that events of other sources have, to add in full: args, result or text."`
+	Fixtures   sdk.Files         `json:"fixtures" required:"true" doc:"The scenarios, as Evarness's YAML. In a folder, the .yaml and .yml files are read."`
+	Approvals  map[string]string `json:"approvals" doc:"The decision at each approval gate: approve or reject. The key is GATE, or FIXTURE/GATE for one fixture."`
+	WriteTools []string          `json:"write_tools" doc:"Tools with side effects, in addition to email.send. A node that calls one is blocked unless it sets approve_side_effects."`
+	Keep       ingest.Keep       `json:"keep" doc:"Fields to add to the events, as other importers have them: args, result or text."`
 }
 
 // The decisions at a gate.

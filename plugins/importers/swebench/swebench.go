@@ -46,8 +46,8 @@ var Plugin = sdk.Importer[settings]{
 }
 
 type settings struct {
-	Path   sdk.Files   `json:"path" required:"true" doc:"Run reports, or folders of per-instance reports. Any one report.json stands for its whole tree."`
-	System string      `json:"system" doc:"The system's name. By default it comes from the name of the report or of the tree's folder."`
+	Path   sdk.Files   `json:"path" required:"true" doc:"Run reports, or folders of per-instance reports. If you name one report.json, those of the other instances are read too."`
+	System string      `json:"system" doc:"The system's name. By default it comes from the name of the report or of the folder of per-instance reports."`
 	Suite  string      `json:"suite" default:"swe-bench" doc:"The dataset's name, which no report records."`
 	Keep   ingest.Keep `json:"keep" doc:"Fields of each per-instance report to bring into the bundle: failed_tests."`
 	ingest.Ungraded

@@ -24,14 +24,14 @@ import (
 type settings struct {
 	Path    sdk.Files `json:"path" required:"true" doc:"The files of events. Together they make one run."`
 	System  string    `json:"system" doc:"The name of the system that was traced."`
-	Suite   string    `json:"suite" doc:"The name of the scenarios that it ran."`
+	Suite   string    `json:"suite" doc:"The name of the suite, which is the set of scenarios that were run."`
 	Redact  []string  `json:"redact" doc:"Payload fields to leave out, as dotted paths. End one with ? if it may be absent."`
-	Case    string    `json:"case" doc:"The key that names a trace's test case, by which it pairs with another run's. A dot reaches into an object."`
+	Case    string    `json:"case" doc:"The key that names a trace's test case, so that two runs can be compared case by case. Use dots for a nested key."`
 	Attempt string    `json:"attempt" doc:"The key that says which repeat of its case a trace is."`
 	Tags    []string  `json:"tags" doc:"Keys whose values become a trace's tags."`
 	ingest.Detection
 	EventTypes []string  `json:"event_types" doc:"All the types of event that the program can record. By default, any."`
-	Graph      sdk.Files `json:"graph" doc:"The agent's graph, as Evarness's JSON. It is attached whole, prompts included, if it has every node_id of the events."`
+	Graph      sdk.Files `json:"graph" doc:"The agent's graph, as Evarness's JSON. It enters the bundle, prompts included, if it has every node_id that the events name."`
 }
 
 // Validate catches malformed paths and patterns before anything is read.

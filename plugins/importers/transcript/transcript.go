@@ -17,19 +17,19 @@ import (
 
 type settings struct {
 	Path     sdk.Files   `json:"path" required:"true" doc:"The transcripts. Together they make one run."`
-	Keep     ingest.Keep `json:"keep" doc:"Private fields to bring in: args, result, text, error. A dot reaches into one, as in args.order."`
-	Redact   []string    `json:"redact" doc:"Payload fields to leave out of what keep brings in, with every copy of their values, as dotted paths. End one with ? if it may be absent."`
+	Keep     ingest.Keep `json:"keep" doc:"Private fields to store in the bundle: args, result, text, error. Use a dot to keep only a part, as in args.order."`
+	Redact   []string    `json:"redact" doc:"Parts of the kept fields to leave out, as dotted paths. Copies of their values are left out too. End one with ? if it may be absent."`
 	Case     string      `json:"case" doc:"The key that names a conversation's test case, as a dotted path."`
 	Attempt  string      `json:"attempt" doc:"The key that tells the repeats of a case apart."`
 	Tags     []string    `json:"tags" doc:"Keys by which to slice the cases."`
 	Messages string      `json:"messages" doc:"The key that holds the list of messages, where a record has several."`
 	System   string      `json:"system" doc:"The name of the agent."`
-	Suite    string      `json:"suite" doc:"The name of the scenarios that it ran."`
+	Suite    string      `json:"suite" doc:"The name of the suite, which is the set of scenarios that were run."`
 	ingest.Detection
-	EventTypes    []string `json:"event_types" doc:"Events that the transcripts would show, such as approval_rejected. An item of such a type becomes that event."`
-	IgnoreTypes   []string `json:"ignore_types" doc:"Unknown types of line or item that hold no call and no answer."`
+	EventTypes    []string `json:"event_types" doc:"Types of event that the transcripts would show if they happened, such as approval_rejected. An item of such a type becomes that event."`
+	IgnoreTypes   []string `json:"ignore_types" doc:"Types of line or item that evpipe does not know and can skip, because they hold no tool calls or answers."`
 	UntracedTools []string `json:"untraced_tools" doc:"Tools that a model may ask for and that never get a result, such as a final submit. No rule about one passes."`
-	OpenEnded     bool     `json:"open_ended" doc:"A list of messages is whole even if it ends with a user's message or a tool's result."`
+	OpenEnded     bool     `json:"open_ended" doc:"Accept a list of messages as complete even if it ends with a user's message or a tool's result."`
 }
 
 // Validate catches names that would otherwise do nothing.
