@@ -18,7 +18,7 @@ const defaultTimeout = 10 * time.Minute
 type Settings struct {
 	Env     map[string]string `json:"env" local:"true" doc:"Environment variables for the program. Beside these it gets PATH, HOME, LANG and a temporary folder, and nothing else."`
 	PassEnv check.Environment `json:"pass_env" doc:"Names of variables to pass on from evpipe's own environment, where they are set. Their values are hidden in messages."`
-	Timeout string            `json:"timeout" local:"true" default:"10m" doc:"How long the program may run. After that it is killed, with all that it started."`
+	Timeout string            `json:"timeout" local:"true" default:"10m" doc:"How long the program may run. After that it is killed, along with any processes that it started."`
 }
 
 // Validate checks the settings. A plugin with a Validate of its own must call it.

@@ -12,7 +12,7 @@ import (
 // Settings are a contract as a block of a pipeline writes it. A plugin may embed them in its own.
 type Settings struct {
 	Never        check.Expr `json:"never" roots:"event,trace" doc:"No event may match this."`
-	After        check.Expr `json:"after" roots:"event,trace" doc:"With never: an event is forbidden only after one, its partner, that matches this."`
+	After        check.Expr `json:"after" roots:"event,trace" doc:"With never: forbid the event only after an earlier event (its partner) that matches this."`
 	Eventually   check.Expr `json:"eventually" roots:"event,trace" doc:"Each trace must have an event that matches this."`
 	Every        check.Expr `json:"every" roots:"event,trace" doc:"Selects the events that require, preceded_by or followed_by applies to."`
 	Require      check.Expr `json:"require" roots:"event,trace" doc:"Each selected event must meet this."`
@@ -22,11 +22,11 @@ type Settings struct {
 	Sum          check.Expr `json:"sum" roots:"event,trace" doc:"With count: an amount of 0 or more, such as tokens or cost. at_most and at_least then bound its total."`
 	AtMost       *float64   `json:"at_most" doc:"The most events that may match count, or the largest sum."`
 	AtLeast      *float64   `json:"at_least" doc:"The fewest events that must match count, or the smallest sum."`
-	Same         check.Expr `json:"same" roots:"event,trace" doc:"A value, or a list of them, that partners must agree on. With count, each value is counted apart."`
+	Same         check.Expr `json:"same" roots:"event,trace" doc:"A value, or a list of values, that an event and its partner must share, such as an order id. With count, each value is counted separately."`
 	SuchThat     check.Expr `json:"such_that" roots:"event,partner,trace" doc:"With preceded_by, followed_by or after: what must be true of event and partner together for them to be partners."`
-	CancelledBy  check.Expr `json:"cancelled_by" roots:"event,trace" doc:"With preceded_by or after: an event that matches this voids the earlier partners with its value of same."`
-	Once         bool       `json:"once" default:"false" doc:"Each partner serves one selected event only."`
-	AllowVacuous bool       `json:"allow_vacuous" default:"false" doc:"Pass even if no event in the run puts the contract to the test."`
+	CancelledBy  check.Expr `json:"cancelled_by" roots:"event,trace" doc:"With preceded_by or after: an event that matches this cancels the earlier partners that share its value of same."`
+	Once         bool       `json:"once" default:"false" doc:"Let each partner be used only once, so that one approval covers one refund."`
+	AllowVacuous bool       `json:"allow_vacuous" default:"false" doc:"Pass even if the contract never applied, as when no event in the run matches every."`
 	EventTypes   []string   `json:"event_types" doc:"Event types of your own that the conditions name and the evidence may lack."`
 	vacuity.Settings
 }

@@ -10,13 +10,13 @@ import (
 
 // Settings are those of every checker that judges records. Embed them in the plugin's own.
 type Settings struct {
-	Inv          string   `json:"inv" doc:"Judge the recorded decisions that have this invariant id. Give this or metric."`
-	Metric       string   `json:"metric" doc:"Judge the scores of this metric, one row at a time."`
+	Inv          string   `json:"inv" doc:"Check the recorded decisions that have this invariant id. Set this or metric."`
+	Metric       string   `json:"metric" doc:"Check the scores of this metric, one at a time."`
 	Req          string   `json:"req" doc:"With inv: the requirement id that each decision must carry."`
 	Required     []string `json:"required" doc:"Fields of data, as dotted paths, that each record must have and the answer must depend on."`
 	NotInVerdict []string `json:"not_in_verdict" doc:"Paths in the required fields that the answer need not depend on, such as lines[*].name."`
 	SelfTest     bool     `json:"self_test" default:"true" doc:"Change the fields of accepted records, and fail if the answer ignores one. Turning it off is listed as not established."`
-	Unrelated    []string `json:"unrelated" doc:"Names in the run that look like one in the rule, like decision_recorded or like a hidden value, and are something else."`
+	Unrelated    []string `json:"unrelated" doc:"Names or values in the run that evpipe should not take for a misspelling of a name in the rule or of decision_recorded, or for a redacted value."`
 }
 
 // Validate checks the settings. A plugin with a Validate of its own must call it.

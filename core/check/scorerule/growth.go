@@ -9,7 +9,7 @@ var onlyAdded = model.Define("gate.only_added", "that cases were only ever added
 
 // Growth is the setting of a sample that grows until its rule is decided. A checker's settings embed it.
 type Growth struct {
-	Sequential bool `json:"sequential" doc:"Cases may be added, and the rule tested again, as often as it takes. The interval is wider, and holds at every look. Choose it before the first; for up to ten planned looks, looks needs fewer cases."`
+	Sequential bool `json:"sequential" doc:"Lets you add cases and test the rule again as often as you like, at the price of a wider interval. Set it before the first test. If you plan ten tests or fewer, the setting looks needs fewer cases."`
 }
 
 // Validate checks the setting against those of the claim.

@@ -56,8 +56,8 @@ func SideWithSpare(d model.Decision) int {
 
 // Reruns is the settings of a claim about the same cases, run again. A checker's settings embed it.
 type Reruns struct {
-	Over          string `json:"over" oneof:"reruns" doc:"With reruns, the claim is about these same cases, run again, and about no others. Rounds may be added until it decides, and several runs of one system pool as further rounds."`
-	Deterministic bool   `json:"deterministic" doc:"With over, declares that a system whose rounds all have the same scores really was run each time. Otherwise such rounds count once, as they may come from a cache."`
+	Over          string `json:"over" oneof:"reruns" doc:"Set it to reruns for a fixed suite whose scores vary. The decision is then about these same cases only. You may add rounds until the rule is decided, and further runs of one system count as further rounds."`
+	Deterministic bool   `json:"deterministic" doc:"With over: declares that rounds with identical scores really were separate runs. Otherwise such rounds count once, as they may come from a cache."`
 }
 
 // OverReruns reports whether the claim is about reruns.

@@ -15,10 +15,10 @@ import (
 
 // Sampling is the settings that say what the cases stand for. A checker's settings embed it.
 type Sampling struct {
-	Sampled        bool    `json:"sampled" default:"true" doc:"Whether the cases are a sample of a wider population. Set it to false for a fixed test suite: the observed figure then decides, with each missing case at the worst value."`
+	Sampled        bool    `json:"sampled" default:"true" doc:"Whether the cases are a sample of a wider population. Set it to false for a fixed test suite whose scores never vary: the observed figure then decides, with each missing case at the worst value."`
 	Confidence     float64 `json:"confidence" default:"0.95" doc:"The confidence of the two-sided interval."`
 	Looks          int     `json:"looks" default:"1" doc:"How many times in all the rule will be tested as cases are added. The error rate is divided among them."`
-	Clusters       string  `json:"clusters" default:"auto" oneof:"auto,per_cluster,per_case,ignore" doc:"How clusters count, where the scores have them. auto takes clusters of one size. For others, choose per_cluster (each counts once) or per_case (each counts by its size). ignore takes the cases as independent."`
+	Clusters       string  `json:"clusters" default:"auto" oneof:"auto,per_cluster,per_case,ignore" doc:"How to weight clusters, if the scores name them. auto works when all clusters have the same size. Otherwise choose per_cluster (equal weights) or per_case (weighted by size). ignore treats the cases as independent."`
 	MaxClusterSize int     `json:"max_cluster_size" doc:"With per_case, the most cases that a cluster could have, in this run or any like it."`
 }
 
@@ -67,7 +67,7 @@ func (s Sampling) Method(r stats.Range) cases.Method {
 // Scale is the settings that say how scores become one value for each case.
 type Scale struct {
 	Range   *[2]float64 `json:"range" doc:"The lowest and highest score possible. By default the range that the metric declares; else 0 and up for an amount such as seconds; else [0, 1]."`
-	Cap     *float64    `json:"cap" doc:"Count any score above this as this. It gives an amount such as latency the top that an interval on its mean needs."`
+	Cap     *float64    `json:"cap" doc:"Count any higher score as this value. An interval for the mean of latency, tokens or cost needs such an upper bound."`
 	Reducer string      `json:"reducer" default:"mean" oneof:"mean,pass@k,pass^k" doc:"How the attempts at a case become one value: their mean, the chance that any of k passes, or the chance that all of k do."`
 	K       int         `json:"k" doc:"The k of pass@k and pass^k."`
 }

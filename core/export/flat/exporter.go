@@ -33,8 +33,9 @@ type Format struct {
 func (f Format) Exporter() sdk.Exporter[Settings] {
 	f.Doc += `
 
-A folder gets each of ` + "`scores`, `events` and `decisions`" + ` that the bundle has rows for. A single file holds one table: the one
-in ` + "`table`" + `, or else the one in the file's name, or else ` + "`" + f.First.Name + "`" + ` or the first that has rows. Without ` + "`table`" + `, a note names the others.
+There are three tables: ` + "`scores`, `events` and `decisions`" + `. A folder gets each one that has rows.
+A single file holds the table that ` + "`table`" + ` names, or else the one in the file's name. Failing that, it holds
+` + "`" + f.First.Name + "`" + `, or the first table that has rows. Unless you set ` + "`table`" + `, a note names the tables left out.
 [Tables](../consumers/tables.md) lists the columns.`
 	return sdk.Exporter[Settings]{About: f.About, Sidecar: f.Sidecar, Export: f.file, ExportFolder: f.folder}
 }

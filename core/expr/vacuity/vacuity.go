@@ -12,8 +12,8 @@ import (
 
 // Settings are how a block settles a doubt. Embed them in the plugin's own.
 type Settings struct {
-	Unrelated      []string `json:"unrelated" doc:"Names in the run that look like one in the rule, or like a hidden value, and are something else."`
-	OptionalFields []string `json:"optional_fields" doc:"Fields that the rule reads and that a whole run may lack, as the rule writes them."`
+	Unrelated      []string `json:"unrelated" doc:"Names or values in the run that evpipe should not take for a misspelling of a name in the rule, or for a redacted value."`
+	OptionalFields []string `json:"optional_fields" doc:"Fields that the rule reads but that may be absent from a whole run. Spell them as the rule does."`
 }
 
 // An Outcome is a set of a condition's two answers.

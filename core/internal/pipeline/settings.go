@@ -52,7 +52,7 @@ var CommonSettings = map[string][]*host.Setting{
 		{Name: "input", Role: wire.Setting_ROLE_IMPORTERS, Required: true, Doc: "The importer, or list of importers, whose runs are decided."},
 		{Name: "system", Type: "string", Doc: "Decide only the runs of this system."},
 		{Name: "suite", Type: "string", Doc: "Decide only the runs of this suite."},
-		{Name: "judge", Role: roleCheckers, Doc: "Checker blocks that must pass for this one's scores to be trusted. Until they do, its decisions are `review`."},
+		{Name: "judge", Role: roleCheckers, Doc: "The checker blocks, usually of type `judge`, that validate the scores which this rule reads. Until they pass, this rule's decisions are `review`."},
 		{Name: advisory, Type: "bool", Doc: "Show the decisions, and keep them out of the verdict and the exit code."},
 		{Name: "code", Type: "list(string)", Doc: "The files, folders or globs that hold a project checker's code. The policy pins their digests."},
 	},

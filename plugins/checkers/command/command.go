@@ -29,7 +29,7 @@ var doc string
 var Plugin = check.Checker[settings]{
 	About: check.About{
 		Name:    "command",
-		Summary: "Has a program in any language judge each recorded decision, score, trace or case",
+		Summary: "Checks whether a program of yours accepts each recorded decision, score, trace or case",
 		Doc:     doc,
 		Example: `checker "command" "refund_limit" {
   input    = importer.trace.shop
@@ -46,10 +46,10 @@ var Plugin = check.Checker[settings]{
 // The command and the environment can change an answer, so both are policy.
 type settings struct {
 	Command []string `json:"command" required:"true" doc:"The program and its arguments. It runs in the pipeline's folder, with no shell."`
-	Each    string   `json:"each" doc:"In place of inv or metric: trace sends one whole trace to a line, and case all of one case's scores."`
+	Each    string   `json:"each" doc:"What each line holds, in place of inv or metric: trace sends a whole trace, and case sends all the scores of one case."`
 	Metrics []string `json:"metrics" doc:"With each = case: the metrics to send. By default, all of the run's."`
 	records.Settings
-	Partitions   []string          `json:"partitions" doc:"Names that the program must each give to some sound record."`
+	Partitions   []string          `json:"partitions" doc:"Classes of input that the evidence must reach. The program must assign each to at least one passing record."`
 	ReadsPayload []string          `json:"reads_payload" doc:"All the fields that the program reads, as dotted paths such as data.amount, or args.amount for a trace. It may then pass where others were withheld."`
 	Env          map[string]string `json:"env" doc:"Environment variables for the program, which are written into the policy. Beside these it gets PATH, HOME, LANG and a temporary folder."`
 	Timeout      string            `json:"timeout" local:"true" default:"10m" doc:"How long the program may run each time that it is started."`

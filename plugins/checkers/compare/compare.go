@@ -21,7 +21,7 @@ var doc string
 var Plugin = check.Checker[settings]{
 	About: check.About{
 		Name:    "compare",
-		Summary: "Shows that a candidate is no worse than a baseline, or better, on the same cases",
+		Summary: "Checks whether a candidate is no worse than a baseline, or better, on the same cases",
 		Doc:     doc,
 		Example: `checker "compare" "no_regression" {
   input       = importer.inspect.candidate
@@ -40,16 +40,16 @@ type settings struct {
 	BaselineSuite  string      `json:"baseline_suite" doc:"Take only this suite from the baseline, and pair with it whatever the candidate's suite is called."`
 	Metric         string      `json:"metric" required:"true" doc:"The metric to compare."`
 	NoWorseBy      *float64    `json:"no_worse_by" doc:"How much worse the candidate's mean may be, on the scale of the scores. Set this, no_worse_by_percent, better_by or max_broken."`
-	Percent        *float64    `json:"no_worse_by_percent" doc:"How much worse it may be, in percent of the baseline's. For amounts such as cost and latency."`
+	Percent        *float64    `json:"no_worse_by_percent" doc:"How much worse the candidate may be, as a percentage of the baseline's figure. Use it for cost, latency and the like."`
 	MaxBroken      *int        `json:"max_broken" doc:"How many cases that passed in the baseline may now fail. It works alone, or beside a margin."`
 	Quantile       *float64    `json:"quantile" doc:"Compare this quantile of the scores, such as 0.95, and not their mean."`
-	By             string      `json:"by" doc:"A tag. Each of its values gets a decision, and so do the scores that lack it."`
+	By             string      `json:"by" doc:"The tag to slice by. Each of its values gets a decision, and so do the scores that lack the tag."`
 	NewCases       string      `json:"new_cases" oneof:"block,list" doc:"With list, a case that only the candidate has is listed, and blocks nothing. By default it blocks a pass."`
 	MaxNewShare    *float64    `json:"max_new_share" doc:"With new_cases = list, the largest share of the candidate's cases, from 0 to 1, that may be new. Beyond it they block a pass."`
-	BetterBy       *float64    `json:"better_by" doc:"How much better it must be. At 0 it must still be better, not equal."`
-	LowerIsBetter  *bool       `json:"lower_is_better" doc:"Which way is better. By default as the file declares, or else as the metric's name suggests."`
+	BetterBy       *float64    `json:"better_by" doc:"How much better the candidate must be. With 0, an equal result does not pass."`
+	LowerIsBetter  *bool       `json:"lower_is_better" doc:"Whether a lower score is better. By default evpipe follows the result file, or else the metric's name."`
 	MixedGrading   bool        `json:"mixed_grading" doc:"Compare even though the two sides were graded differently, as by other assertions or another judge."`
-	Ratio          *[2]int     `json:"ratio" doc:"With over, how many attempts of the candidate and of the baseline make a round. [1, 4] saves attempts where many baseline rounds are stored. Fix it before seeing any score."`
+	Ratio          *[2]int     `json:"ratio" doc:"With over: how many attempts of the candidate and of the baseline make one round. If you have stored many rounds of the baseline, [1, 4] needs fewer new attempts. Choose it before you see any score."`
 	scorerule.Scale
 	scorerule.Sampling
 	scorerule.Reruns

@@ -4,24 +4,21 @@ package contract
 
 import (
 	"context"
+	_ "embed"
 
 	"github.com/evpipe/evpipe/core/check"
 	engine "github.com/evpipe/evpipe/core/check/contract"
 )
 
+//go:embed doc.md
+var doc string
+
 // Plugin is the checker "contract".
 var Plugin = check.Checker[engine.Settings]{
 	About: check.About{
 		Name:    "contract",
-		Summary: "Holds each trace to a rule about the order and content of its events",
-		Doc: "A block takes one form: `never` with an optional `after`; `eventually`; `every` with `require`, " +
-			"`preceded_by` or `followed_by`; or `count` with `at_most` or `at_least`, and an optional `sum`. Conditions are HCL " +
-			"expressions on `event`, which has `type`, `payload`, `node_id` and `seq`, and on `trace`, which has `id`, `case` and `tags`. " +
-			"`such_that` also reads [`partner`](../contracts.md#partners).\n\n" +
-			"A contract that no event put to the test is `insufficient`, as is one on a trace that is paused, cut off " +
-			"or partial, unless the trace already breaks it. A misspelt event type, or a field that is absent " +
-			"or withheld, is an `error`. A contract that [could not have failed](../contracts.md#rules-that-cannot-fail), " +
-			"as one with a misspelt tool could not, is `insufficient`.",
+		Summary: "Checks whether every trace obeys a rule about the order and content of its events",
+		Doc:     doc,
 		Example: `checker "contract" "refund_was_approved" {
   input       = importer.trace.agent
   every       = event.type == "tool_called" && event.payload.tool == "refund"

@@ -20,7 +20,7 @@ var doc string
 var Plugin = check.Checker[settings]{
 	About: check.About{
 		Name:    "invariants",
-		Summary: "Holds any trace to the invariants in Evarness's YAML files",
+		Summary: "Checks whether every trace obeys the rules in an invariants.yaml file",
 		Doc:     doc,
 		Example: `checker "invariants" "declared" {
   input = importer.evarness.proof
@@ -34,9 +34,9 @@ var Plugin = check.Checker[settings]{
 type settings struct {
 	Files        check.DataFiles `json:"files" doc:"The files of invariants. A later one overrides an earlier one by id."`
 	IDs          []string        `json:"ids" doc:"The invariants to check. By default, those that the run declares, or else all in the files."`
-	AllowVacuous *bool           `json:"allow_vacuous" doc:"Pass an invariant that no event put to the test. By default, only one that the run declares."`
+	AllowVacuous *bool           `json:"allow_vacuous" doc:"Let an invariant pass even if it never applied. By default, only an invariant that the run declares may pass in that way."`
 	EventTypes   []string        `json:"event_types" doc:"Event types of your own that the invariants name and the evidence may lack."`
-	Unrelated    []string        `json:"unrelated" doc:"Names in the run that look like one in an invariant, or like a hidden value, and are something else."`
+	Unrelated    []string        `json:"unrelated" doc:"Names or values in the run that evpipe should not take for a misspelling of a name in an invariant, or for a redacted value."`
 }
 
 // Validate refuses an empty ids, which would read as no choice at all.

@@ -20,7 +20,7 @@ var doc string
 var Plugin = check.Checker[settings]{
 	About: check.About{
 		Name:    "judge",
-		Summary: "Holds an LLM judge against people's labels, and corrects its pass rate",
+		Summary: "Checks whether an LLM judge agrees with people's labels, and corrects its pass rate",
 		Doc:     doc,
 		Example: `checker "judge" "grader" {
   input                = importer.scores.results

@@ -13,12 +13,12 @@ type settings struct {
 	Metric      string      `json:"metric" required:"true" doc:"The judge's metric."`
 	LabelMetric string      `json:"label_metric" doc:"The metric that holds people's labels. With labels, it defaults to the name of the judge's."`
 	Labels      check.Input `json:"labels" doc:"The importer of the labels, if they are not in the input."`
-	Drawn       int         `json:"drawn" doc:"The count that evpipe label drew, if labels is its sheet. Only the drawn answers count, and each that has no label counts at its worst."`
+	Drawn       int         `json:"drawn" doc:"How many answers evpipe label drew, if labels reads its sheet. Only the drawn answers count, and an unlabelled one counts against a pass."`
 	Raters      []string    `json:"raters" doc:"The metrics that hold the labels of several raters, one each, in place of label_metric."`
-	Ties        string      `json:"ties" doc:"What a case is when its raters are evenly split: fail, pass or missing. Unset, it is missing. Once it is set, a label halfway up the scale is a vote for neither."`
-	LabelsFrom  string      `json:"labels_from" default:"auto" oneof:"auto,this_run,other_data" doc:"this_run: the labels are on a random sample of the input's answers. other_data: labels holds both the judge's verdicts and labels on other answers. auto takes this_run, unless it could be either."`
-	BlankLabels string      `json:"blank_labels" default:"auto" oneof:"auto,unlabelled,missing" doc:"unlabelled: a case with a blank label was not picked for labelling. missing: it was, and counts against the judge. auto takes unlabelled only if the labels list every case, as a column of a spreadsheet does."`
-	Shuffled    bool        `json:"shuffled" doc:"The order of the cases is itself random, so labels on the first of them are a random pick."`
+	Ties        string      `json:"ties" doc:"How to count a case whose raters are evenly split: fail, pass or missing (the default). If you set this, a label at the middle of the scale is a vote for neither side."`
+	LabelsFrom  string      `json:"labels_from" default:"auto" oneof:"auto,this_run,other_data" doc:"Which answers were labelled. this_run means a random sample of the input's answers. other_data means other answers, for which labels also holds the judge's verdicts. auto means this_run, but asks you to choose if both are possible."`
+	BlankLabels string      `json:"blank_labels" default:"auto" oneof:"auto,unlabelled,missing" doc:"What a blank label means. unlabelled means that the case was not picked for labelling. missing means that it was picked, so it counts against the judge. auto means unlabelled only if the labels list every case, as a column of a spreadsheet does."`
+	Shuffled    bool        `json:"shuffled" doc:"Declares that the cases are in random order, so that labelling the first ones gives a random sample."`
 
 	Agreement   *float64 `json:"agreement_at_least" doc:"The floor on the share of labelled cases on which the judge agrees with the label."`
 	Sensitivity *float64 `json:"sensitivity_at_least" doc:"The floor on the share of people's passes that the judge passes."`
@@ -28,8 +28,8 @@ type settings struct {
 	RaterAgreement *float64 `json:"rater_agreement_at_least" doc:"The floor on the share of pairs of raters that agree on a case."`
 	Kappa          *float64 `json:"kappa_at_least" doc:"The floor on Fleiss's kappa among the raters, which is 0 if they agree only by chance."`
 
-	PassAt      *float64 `json:"pass_at" doc:"The least score of the judge that is a pass. Without it, scores must be at the top of the metric's range (a pass, by default 1) or the bottom."`
-	LabelPassAt *float64 `json:"label_pass_at" doc:"The same, for the labels."`
+	PassAt      *float64 `json:"pass_at" doc:"The lowest score from the judge that counts as a pass. Without it, scores must be at the top of the metric's range (a pass, by default 1) or the bottom."`
+	LabelPassAt *float64 `json:"label_pass_at" doc:"Like pass_at, but for people's labels."`
 	scorerule.Sampling
 }
 

@@ -21,7 +21,7 @@ var doc string
 var Plugin = check.Checker[settings]{
 	About: check.About{
 		Name:    "rule",
-		Summary: "Decides each recorded decision or score again, by a condition or a table of transitions",
+		Summary: "Checks whether each recorded decision or score meets a condition or a table of transitions",
 		Doc:     doc,
 		Example: `checker "rule" "refund_limit" {
   input    = importer.trace.shop
@@ -41,12 +41,12 @@ var Plugin = check.Checker[settings]{
 type settings struct {
 	records.Settings
 	Require     check.Expr `json:"require" roots:"data" doc:"The condition that each record must meet."`
-	Where       check.Expr `json:"where" roots:"data" doc:"Judge only the records that meet this."`
-	Partitions  check.Expr `json:"partitions" roots:"data" doc:"Named conditions, as { name = condition }. Each must be true of some sound record."`
+	Where       check.Expr `json:"where" roots:"data" doc:"Check only the records that meet this condition."`
+	Partitions  check.Expr `json:"partitions" roots:"data" doc:"Classes of input that the evidence must reach, as { name = condition }. Each condition must be true of at least one passing record."`
 	Transitions [][]string `json:"transitions" doc:"The allowed rows of [from, event, to]. Each record must be a row, and each row must be seen."`
-	Transition  check.Expr `json:"transition" roots:"data" doc:"With transitions: where a record has those three. The default is [data.from, data.event, data.to]."`
+	Transition  check.Expr `json:"transition" roots:"data" doc:"With transitions: how to read from, event and to out of a record. The default is [data.from, data.event, data.to]."`
 
-	OptionalFields []string `json:"optional_fields" doc:"Fields that the rule reads and that every record may lack, as the rule writes them."`
+	OptionalFields []string `json:"optional_fields" doc:"Fields that the rule reads but that may be absent from every record. Spell them as the rule does."`
 }
 
 // Validate refuses a block that demands nothing, or that does not compile.

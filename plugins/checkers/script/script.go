@@ -20,7 +20,7 @@ var doc string
 var Plugin = check.Checker[settings]{
 	About: check.About{
 		Name:    "script",
-		Summary: "Holds each trace or record, or a run's scores, to a Starlark script that the bundle carries",
+		Summary: "Checks whether a Starlark script accepts each trace or record, or a run's scores",
 		Doc:     doc,
 		Example: `checker "script" "house_rules" {
   input = importer.trace.agent
@@ -34,7 +34,7 @@ var Plugin = check.Checker[settings]{
 type settings struct {
 	File check.DataFiles `json:"file" required:"true" doc:"The script, which defines check_trace, check_record or check_scores. The bundle gets a copy."`
 	records.Settings
-	Partitions     []string `json:"partitions" doc:"With check_record: names that the script must each give to some sound record."`
+	Partitions     []string `json:"partitions" doc:"With check_record: classes of input that the evidence must reach. The script must assign each to at least one passing record."`
 	OptionalFields []string `json:"optional_fields" doc:"Fields that the script reads and that a whole run may lack, as dotted paths."`
 	EventTypes     []string `json:"event_types" doc:"Event types of your own that the script names and the evidence may lack."`
 }

@@ -56,7 +56,7 @@ func New(python Python) check.Checker[settings] {
 
 var about = check.About{
 	Name:    "spec",
-	Summary: "Decides each recorded decision again, under a Witnessbox spec.toml",
+	Summary: "Checks whether an application's recorded decisions obey a specification in spec.toml",
 	Doc:     doc,
 	Example: `checker "spec" "approved" {
   input    = importer.witnessbox.app

@@ -13,10 +13,10 @@ import (
 
 type settings struct {
 	Metric   string   `json:"metric" required:"true" doc:"The metric to decide on."`
-	AtLeast  *float64 `json:"at_least" doc:"The floor. Set this, at_most or both."`
-	AtMost   *float64 `json:"at_most" doc:"The ceiling."`
+	AtLeast  *float64 `json:"at_least" doc:"The floor: the lowest value that passes. Set this, at_most or both."`
+	AtMost   *float64 `json:"at_most" doc:"The ceiling: the highest value that passes."`
 	Quantile *float64 `json:"quantile" doc:"Decide on this quantile of the scores, such as 0.95, and not on their mean."`
-	By       string   `json:"by" doc:"A tag. Each of its values gets a decision, and so do the scores that lack it. With case, each case gets one."`
+	By       string   `json:"by" doc:"The tag to slice by. Each of its values gets a decision, and so do the scores that lack the tag. The word case gives each case its own decision."`
 	scorerule.Scale
 	scorerule.Sampling
 	scorerule.Reruns

@@ -20,7 +20,7 @@ var doc string
 var Plugin = check.Checker[settings]{
 	About: check.About{
 		Name:    "threshold",
-		Summary: "Holds a metric's mean or quantile against a floor or a ceiling",
+		Summary: "Checks whether a metric's mean or quantile meets a floor or a ceiling",
 		Doc:     doc,
 		Example: `checker "threshold" "accuracy" {
   input    = importer.inspect.candidate

@@ -18,7 +18,7 @@ var doc string
 var Plugin = check.Checker[settings]{
 	About: check.About{
 		Name:    "trajectory",
-		Summary: "Holds each trace to the tool calls that a file expects of its test case",
+		Summary: "Checks whether each trace makes the tool calls that are expected for its test case",
 		Doc:     doc,
 		Example: `checker "trajectory" "right_tools" {
   input         = importer.transcript.agent

@@ -2,6 +2,7 @@
 package csv
 
 import (
+	_ "embed"
 	"io"
 	"strings"
 
@@ -9,16 +10,15 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
+//go:embed doc.md
+var doc string
+
 // Plugin is the csv exporter.
 var Plugin = flat.Format{
 	About: sdk.About{
 		Name:    "csv",
 		Summary: "Scores, events and decisions as CSV, for spreadsheets and DuckDB",
-		Doc: `Files are UTF-8 with a header row. A missing score is an empty cell. No cell can act as a formula: a text that starts with
-` + "`=`, `+`, `-`, `@` or `'`" + ` gets an apostrophe before it, and one with a semicolon, a control character or a space at either end
-is written as an apostrophe and its JSON string. evpipe's importers undo both.
-
-The digests, the pins and what was not established are in the manifest: ` + "`manifest.json` in a folder, and\n`NAME.csv.manifest.json`" + ` beside a single file.`,
+		Doc:     doc,
 		Example: `exporter "csv" "tables" { path = "out/tables/" }`,
 	},
 	First:   flat.Scores,

@@ -3,6 +3,7 @@ package ctrf
 
 import (
 	"context"
+	_ "embed"
 	"io"
 	"strings"
 
@@ -11,15 +12,15 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
+//go:embed doc.md
+var doc string
+
 // Plugin is the ctrf exporter.
 var Plugin = sdk.Exporter[struct{}]{
 	About: sdk.About{
 		Name:    "ctrf",
 		Summary: "Each decision as a test in the Common Test Report Format",
-		Doc: "Anything but a pass is `failed`, since readers count `pending` and `skipped` as success; `rawStatus` has evpipe's own word.\n" +
-			"A waived decision is `other`, and so is an advisory one that did not pass.\n" +
-			"A pipeline that asserts nothing gives one failed test. Times are 0, as a bundle has no clock.\n" +
-			"`extra.evpipe` holds the verdict, the digests, the pins and what was not established. See [GitHub](../consumers/github.md).",
+		Doc:     doc,
 		Example: `exporter "ctrf" "ci" { path = "out/ctrf.json" }`,
 	},
 	Export: write,

@@ -40,7 +40,7 @@ var Plugin = sdk.Exporter[settings]{
 
 type settings struct {
 	Organization string `json:"organization" default:"unknown" doc:"Who ran the evaluation."`
-	Relationship string `json:"relationship" default:"other" oneof:"first_party,third_party,collaborative,other" doc:"How they stand to the model's developer."`
+	Relationship string `json:"relationship" default:"other" oneof:"first_party,third_party,collaborative,other" doc:"That organization's relationship to the model's developer."`
 	Retrieved    int64  `json:"retrieved" doc:"The record's time, in seconds since 1970."`
 }
 

@@ -4,6 +4,7 @@ package graph
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"io"
 	"path"
@@ -15,8 +16,11 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
+//go:embed doc.md
+var doc string
+
 type settings struct {
-	Format string `json:"format" oneof:"json,dot,mermaid" doc:"JSON is the whole graph; the other two are drawings of it. By default dot for a .dot or .gv file, mermaid for .mmd or .mermaid, and else json."`
+	Format string `json:"format" oneof:"json,dot,mermaid" doc:"JSON is the whole graph; the other two are drawings of it. The default is dot for a .dot or .gv file, mermaid for .mmd or .mermaid, and otherwise json."`
 }
 
 var formatOfEnding = map[string]string{".dot": "dot", ".gv": "dot", ".mmd": "mermaid", ".mermaid": "mermaid"}
@@ -26,11 +30,7 @@ var Plugin = sdk.Exporter[settings]{
 	About: sdk.About{
 		Name:    "graph",
 		Summary: "The bundle's evidence graph, as JSON, Graphviz DOT or Mermaid",
-		Doc: `It draws [the evidence graph](../evidence-graph.md) of one verified bundle, so nothing in it is stale.
-
-In a drawing each node gives its type, basis, label and status. Nodes that need a look are filled red, and dangling edges
-are dashed. One box holds the contradictions and the notes: the verdict, the digest, the pins and what was not established.
-Mermaid renderers refuse more than 500 edges by default; use DOT for a large graph.`,
+		Doc:     doc,
 		Example: `exporter "graph" "picture" { path = "out/graph.dot" }`,
 	},
 	Export: export,

@@ -14,7 +14,7 @@ var Plugin = flat.Format{
 	About: sdk.About{
 		Name:    "jsonl",
 		Summary: "Canonical events, scores and decisions, one to a line, for jq and scripts",
-		Doc: "An event's `node_id`, `payload`, `seq` and `type` are as in the bundle, so each trace's digest can be worked out again.\n" +
+		Doc: "An event's `node_id`, `payload`, `seq` and `type` are as in the bundle, so you can recompute each trace's digest.\n" +
 			"A missing score has the value `null`. The first line of a file also has `" + flat.HeaderKey + "`, with the digests, the pins,\n" +
 			"what was not established, and the runs.",
 		Example: `exporter "jsonl" "events" { path = "out/events.jsonl" }`,

@@ -3,6 +3,7 @@ package junit
 
 import (
 	"context"
+	_ "embed"
 	"encoding/xml"
 	"io"
 	"strings"
@@ -12,17 +13,15 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
+//go:embed doc.md
+var doc string
+
 // Plugin is the junit exporter.
 var Plugin = sdk.Exporter[struct{}]{
 	About: sdk.About{
 		Name:    "junit",
 		Summary: "Each decision as a test case, for GitLab, Jenkins and other CI report viewers",
-		Doc: `Anything but a pass breaks the build. A fail is a ` + "`<failure>`" + `; insufficient, review and error
-are each an ` + "`<error>`" + `, never ` + "`<skipped>`" + `, which readers count as success. Only a waived decision, or an advisory one that did not pass, is skipped.
-A pipeline that asserts nothing gives one failing case. The suite's properties hold the verdict, the digests, the pins and the status of each hazard and claim, and its
-` + "`<system-out>`" + ` what was not established.
-
-GitLab shows a report but never fails a job on it: rely on evpipe's exit code for that.`,
+		Doc:     doc,
 		Example: `exporter "junit" "ci" { path = "out/junit.xml" }`,
 	},
 	Export: write,

@@ -3,6 +3,7 @@ package record
 
 import (
 	"context"
+	_ "embed"
 	"io"
 
 	"github.com/evpipe/evpipe/core/canon"
@@ -11,17 +12,15 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
+//go:embed doc.md
+var doc string
+
 // Plugin is the record exporter.
 var Plugin = sdk.Exporter[struct{}]{
 	About: sdk.About{
 		Name:    "record",
 		Summary: "A small signed record of the decisions, with no cases in it",
-		Doc: `It is for a reader who may see the verdict and not the evidence. It holds the decisions with their estimates, the
-runs' versions, hazards, claims, waivers, sign-offs and formal results. It holds no finding, case, trace or source path,
-and lists what it names only by digest. See [decision records](../evidence-graph.md#decision-records).
-
-It needs a key: ` + "`run --sign KEY`, or `export --sign KEY`" + ` under pins that show the bundle's origin. Nothing in it can be
-replayed, so ` + "`verify` needs `--key` and calls it `attested`.",
+		Doc:     doc,
 		Example: `exporter "record" "release" { path = "out/record.json" }`,
 	},
 	Export: export,

@@ -4,6 +4,7 @@ package sarif
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"io"
 	"net/url"
 	"path"
@@ -17,20 +18,15 @@ import (
 	"github.com/evpipe/evpipe/core/sdk"
 )
 
+//go:embed doc.md
+var doc string
+
 // Plugin is the sarif exporter.
 var Plugin = sdk.Exporter[settings]{
 	About: sdk.About{
 		Name:    "sarif",
 		Summary: "Each decision that did not pass, at its rule in the pipeline file, for GitHub code scanning",
-		Doc: `Fail, error, insufficient and review all have the level ` + "`error`" + `, or ` + "`warning`" + ` if they are advisory.
-A waived decision is a ` + "`note`" + `. Passes are left out, since GitHub would show them as alerts. The run's properties hold the verdict, the digests, the pins and what was not established.
-
-GitHub tells alerts apart by their rule and by a hash of their line, which its upload-sarif action adds. So where a block
-makes several decisions, as with slices, each has a rule of its own, named by the decision's id. For other readers, the
-fingerprint evpipeDecision/v1 comes from that id, and stays the same when figures or lines change.
-
-GitHub shows 5,000 results. Past that, the worst are kept and the last counts the rest. Long messages are cut.
-See [GitHub](../consumers/github.md).`,
+		Doc:     doc,
 		Example: `exporter "sarif" "alerts" { path = "out/results.sarif" }`,
 	},
 	Export: write,
