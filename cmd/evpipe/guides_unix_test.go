@@ -66,6 +66,7 @@ func TestGuidesWorkFromAnEmptyFolder(t *testing.T) {
 		"guides/promptfoo":              nil,
 		"guides/pull-request":           nil,
 		"guides/sharded-eval":           nil,
+		"guides/sharing-rules":          {"git"},
 		"guides/spreadsheet":            nil,
 		"guides/validated-judge":        {"python3"},
 		"guides/witnessbox":             {"python3"},

@@ -11,7 +11,7 @@ import (
 func (a *app) testCommand() *cobra.Command {
 	var source engine.Source
 	cmd := &cobra.Command{
-		Use:   "test [FILE]",
+		Use:   "test [FILE|FOLDER]",
 		Short: "Run a pipeline's test blocks, which try its checkers on inline records",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report, err := a.engine.Test(cmd.Context(), source)

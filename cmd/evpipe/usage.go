@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,9 @@ import (
 func explainUsage(parent *cobra.Command) {
 	for _, cmd := range parent.Commands() {
 		explainUsage(cmd)
+		if cmd.Flags().Lookup("file") != nil {
+			onlyOnce(cmd, "file")
+		}
 		check := cmd.Args
 		if check == nil || cmd.HasSubCommands() {
 			continue
@@ -35,6 +39,11 @@ func explainUsage(parent *cobra.Command) {
 	}
 }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // pipelineArgument is pipelineFlags for a command that also takes the file as its argument.
 func pipelineArgument(cmd *cobra.Command, source *engine.Source) {
 	pipelineFlags(cmd, source)
@@ -44,7 +53,7 @@ func pipelineArgument(cmd *cobra.Command, source *engine.Source) {
 		case len(args) == 0:
 		case cmd.Flags().Changed("file"):
 			return fmt.Errorf("both %s and -f name the pipeline; give one", args[0])
-		case filepath.Ext(args[0]) != ".hcl":
+		case filepath.Ext(args[0]) != ".hcl" && (cmd.Name() == "run" || !isFolder(args[0])):
 			return fmt.Errorf("%s takes a pipeline, NAME.hcl or -f FILE; for a file of results, `evpipe init %s` writes one", cmd.Name(), cmp.Or(args[0], "PATH"))
 		default:
 			source.Path = args[0]

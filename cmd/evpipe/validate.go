@@ -15,7 +15,7 @@ import (
 func (a *app) validateCommand() *cobra.Command {
 	var source engine.Source
 	cmd := &cobra.Command{
-		Use:   "validate [FILE]",
+		Use:   "validate [FILE|FOLDER]",
 		Short: "Check a pipeline's settings and wiring, without reading evidence",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			v, err := a.engine.Validate(cmd.Context(), source)
@@ -25,6 +25,9 @@ func (a *app) validateCommand() *cobra.Command {
 			return a.print(v, func() {
 				for _, warning := range v.Warnings {
 					a.err.Line("Warning: %s", warning)
+				}
+				if _, err := os.Stat(source.Path); err != nil {
+					source.Path = "The module in this folder"
 				}
 				a.out.Line("%s is valid: %s, %s, %s", source.Path,
 					model.Count(v.Importers, "importer"), model.Count(v.Checkers, "checker"), model.Count(v.Exporters, "exporter"))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/evpipe/evpipe/core/internal/pipeline"
+	"github.com/evpipe/evpipe/core/internal/ruletest"
 	"github.com/evpipe/evpipe/core/internal/session"
 )
 
@@ -20,12 +21,18 @@ type Validation struct {
 // Validate checks a pipeline's settings and wiring, and reads no evidence. A
 // fault in the pipeline is a *PipelineError.
 func (e *Engine) Validate(ctx context.Context, source Source) (*Validation, error) {
-	s, err := e.config().Open(ctx, &source)
+	p, err := pipeline.LoadOrModule(session.PipelineFile(source), source.Vars)
+	if err != nil {
+		return nil, err
+	}
+	s, err := e.config().OpenProject(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	p := s.Project
+	if p.IsModule() {
+		return validateModule(s)
+	}
 	plan, err := s.Plan(p, session.Scope{})
 	if err != nil {
 		return nil, err
@@ -33,7 +40,7 @@ func (e *Engine) Validate(ctx context.Context, source Source) (*Validation, erro
 	if err := s.CheckFormats(plan, true); err != nil {
 		return nil, err
 	}
-	if _, err := p.Tests(); err != nil {
+	if _, err := p.Suites(); err != nil {
 		return nil, err
 	}
 	v := &Validation{len(plan.Policy.Importers), len(plan.Policy.Checkers), len(plan.Exports), []string{}}
@@ -44,6 +51,23 @@ func (e *Engine) Validate(ctx context.Context, source Source) (*Validation, erro
 	}
 	if !plan.Policy.Asserts() {
 		v.Warnings = append(v.Warnings, "there is no checker, or only advisory ones, so a run would assert nothing and give FAILED")
+	}
+	return v, nil
+}
+
+// validateModule checks a module's folder, with each set of variables that its tests give.
+func validateModule(s *session.Session) (*Validation, error) {
+	suites, err := s.Project.Suites()
+	if err != nil {
+		return nil, err
+	}
+	v := &Validation{Warnings: []string{}}
+	for _, suite := range suites {
+		plan, err := ruletest.Plan(s, suite)
+		if err != nil {
+			return nil, err
+		}
+		v.Importers, v.Checkers = max(v.Importers, len(plan.Policy.Importers)), max(v.Checkers, len(plan.Policy.Checkers))
 	}
 	return v, nil
 }

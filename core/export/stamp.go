@@ -5,9 +5,11 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/model"
@@ -90,11 +92,13 @@ func RangeOf(b *bundle.Bundle, d model.Decision) model.Range {
 			return lines
 		}
 	}
-	start := model.Range{File: "pipeline.hcl", Start: 1, End: 1}
+	file := ""
 	for _, lines := range b.Context.Ranges {
-		start.File = lines.File // a pipeline is one file
+		if !strings.Contains(lines.File, "/") { // the others are modules' files
+			file = max(file, lines.File)
+		}
 	}
-	return start
+	return model.Range{File: cmp.Or(file, "pipeline.hcl"), Start: 1, End: 1}
 }
 
 // WriteJSON writes a document for people and programs alike.

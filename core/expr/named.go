@@ -48,8 +48,11 @@ func recordsRead(e hcl.Expression, ctx *hcl.EvalContext, roots []string) (reads 
 
 // namedAt returns what a reference such as local.NAME leads to, if Name gave that.
 func namedAt(ref hcl.Traversal, ctx *hcl.EvalContext) *named {
-	if v, diags := ref[:min(len(ref), 2)].TraverseAbs(ctx); !diags.HasErrors() && isNamed(v) {
-		return v.EncapsulatedValue().(*named)
+	v, diags := ref[:1].TraverseAbs(ctx)
+	for i := 1; i < len(ref) && !diags.HasErrors(); i++ {
+		if v, diags = ref[i].TraversalStep(v); !diags.HasErrors() && isNamed(v) {
+			return v.EncapsulatedValue().(*named)
+		}
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ var keywords = map[string]string{
 	"strings": "required type",
 	"values":  "enum",
 	"any": "const title description default examples example format deprecated readOnly writeOnly discriminator $schema $id $comment " +
-		"contentEncoding contentMediaType propertyOrdering",
+		"contentEncoding contentMediaType propertyOrdering enumNames enumDescriptions markdownDescription externalDocs",
 }
 
 var jsonTypes = []string{"null", "boolean", "integer", "number", "string", "array", "object"}

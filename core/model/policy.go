@@ -107,7 +107,17 @@ type Context struct {
 	Date string `json:"date,omitempty"`
 	// Ranges locates blocks in the pipeline file, by "KIND.ADDRESS", or "KIND.NAME" for a hazard, a claim and their like.
 	Ranges map[string]Range `json:"ranges,omitempty"`
+	// Origins says where modules and fetched plugins came from, by "module.NAME" or "plugin.NAME". The name of a block
+	// in a module is NAME, a dot and its own.
+	Origins map[string]Origin `json:"origins,omitempty" format:"2"`
 	Provenance
+}
+
+// An Origin is the source of a module or a plugin. One from git has the commit, and the digest of the fetched folder.
+type Origin struct {
+	Source string `json:"source"`
+	Commit string `json:"commit,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
 }
 
 // A Range is some lines of a file.

@@ -18,7 +18,7 @@ type form interface {
 func newForm(m *monitor) form {
 	switch {
 	case m.After != nil && (m.Same != "" || m.SuchThat != "" || m.CancelledBy != nil):
-		return &neverAfter{pairing{monitor: m}}
+		return &neverAfter{pairing: pairing{monitor: m}}
 	case m.Never != nil:
 		return &never{monitor: m}
 	case m.Eventually != nil:

@@ -3,7 +3,9 @@ package contract
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/model"
 )
 
@@ -153,9 +155,30 @@ func (f *followedBy) end() {
 }
 
 // neverAfter forbids an event that has an earlier partner.
-type neverAfter struct{ pairing }
+type neverAfter struct {
+	pairing
+	// calls has the value of same of each tool call that is a partner, by call_id.
+	calls table[string]
+}
+
+// cancelsItsCall lets a result or an error that does not repeat its call's arguments take them from that call.
+func (f *neverAfter) cancelsItsCall(may possible) bool {
+	if len(f.calls.rows) == 0 || may != (possible{cancel: true}) || f.at.eventType != model.ToolError && f.at.eventType != model.ToolResult {
+		return false
+	}
+	key := f.calls.find(canon.Member(f.at.Event.Payload(), "call_id"))
+	if key == nil || canon.Member(f.at.Event.Payload(), "args") != nil || !f.matches(&f.cancel) {
+		return false
+	}
+	f.key = append(f.key[:0], *key...)
+	f.cancelPartners()
+	return true
+}
 
 func (f *neverAfter) event(may possible) {
+	if f.cancelsItsCall(may) {
+		return
+	}
 	is := f.roles(may)
 	if is.subject {
 		f.checkSpelling()
@@ -165,7 +188,11 @@ func (f *neverAfter) event(may possible) {
 		f.cancelPartners()
 	}
 	if is.companion {
-		f.applied = true
+		if f.applied = true; f.CancelledBy != nil && strings.Contains(string(f.Same), "event.payload.args") {
+			if id := f.at.callOf(); len(id) > 0 && string(id) != `""` && string(id) != "null" {
+				*f.calls.open(id) = string(f.key)
+			}
+		}
 		if f.noteSpelling(); f.SuchThat != "" || len(f.groups.open(f.key).free) == 0 {
 			in := f.groups.open(f.key)
 			in.free = append(in.free, f.keep(f.current()))
@@ -187,4 +214,7 @@ func (f *neverAfter) forbid() {
 	}
 }
 
-func (f *neverAfter) end() { f.reset() }
+func (f *neverAfter) end() {
+	f.reset()
+	f.calls.reset()
+}

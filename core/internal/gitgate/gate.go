@@ -173,8 +173,12 @@ func (g *Gate) differingFromBase(tree *Tree) ([]string, error) {
 	differing := g.protected(slices.Concat(committed, tree.Modified, tree.Hidden, untracked))
 	// A file that git ignores is in no commit, and may still be a rule.
 	for _, f := range g.plan.RuleFiles() {
-		if name, inside := g.repo.Name(pipeline.RealPath(f.Path)); inside && !tree.Tracks(name) {
+		switch name, inside := g.repo.Name(pipeline.RealPath(f.Path)); {
+		case g.plan.Vouches(f):
+		case inside && !tree.Tracks(name):
 			differing = append(differing, name)
+		case !inside && filepath.Ext(name) == ".hcl" && f.Name != filepath.Base(g.plan.Path): // a module that git does not watch
+			differing = append(differing, f.Name)
 		}
 	}
 	if name, inside := g.repo.Name(pipeline.RealPath(filepath.Join(g.plan.Dir, filepath.Base(g.plan.Path)))); !inside {

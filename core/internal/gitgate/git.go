@@ -1,17 +1,16 @@
 package gitgate
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/evpipe/evpipe/core/internal/gitrun"
 )
 
 // A Repository is a working tree. Its paths start at Root, and have forward slashes.
@@ -46,8 +45,7 @@ func Head(ctx context.Context, folder string) string {
 
 // Commit returns the full id of the commit that a revision names.
 func (r *Repository) Commit(ctx context.Context, revision string) (string, error) {
-	id, err := r.run(ctx, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
-	return strings.TrimSpace(id), err
+	return gitrun.Git{Dir: r.Root}.Commit(ctx, revision)
 }
 
 // MergeBase returns the commit at which the histories of two others part.
@@ -125,31 +123,9 @@ func (r *Repository) Name(path string) (name string, ok bool) {
 }
 
 func (r *Repository) list(ctx context.Context, args ...string) ([]string, error) {
-	text, err := r.run(ctx, args...)
-	return strings.FieldsFunc(text, func(c rune) bool { return c == 0 }), err
-}
-
-// overrides undo the settings that would let git pass over a change.
-var overrides = []string{
-	"--no-replace-objects", "--no-optional-locks",
-	"-c", "core.fsmonitor=false", "-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "diff.autoRefreshIndex=true",
+	return gitrun.Git{Dir: r.Root}.List(ctx, args...)
 }
 
 func (r *Repository) run(ctx context.Context, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(overrides, args)...)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = r.Root, &stderr
-	// A hook gets these, and they would point git at another tree than the pipeline's.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
-	})
-	out, err := cmd.Output()
-	if errors.Is(err, exec.ErrNotFound) {
-		return "", errors.New("git is not installed")
-	} else if err != nil {
-		first, _, _ := strings.Cut(stderr.String(), "\n")
-		return "", fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimPrefix(first, "fatal: "), err.Error()))
-	}
-	return string(out), nil
+	return gitrun.Git{Dir: r.Root}.Run(ctx, args...)
 }

@@ -27,7 +27,7 @@ func (g *Gate) uncommitted(parts []*importing.Part) (names []string) {
 			shown = g.shownByGit()
 		}
 		for _, f := range g.filesRead(block, part.Evidence.Runs) {
-			if !shown(pipeline.RealPath(f.Path)) && !g.plan.AcceptsUncommitted(f) && !g.isFromEarlierStage(f) {
+			if !shown(pipeline.RealPath(f.Path)) && !g.plan.AcceptsUncommitted(f) && !g.plan.Vouches(f) && !g.isFromEarlierStage(f) {
 				names = append(names, f.Name)
 			}
 		}

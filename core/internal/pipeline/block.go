@@ -13,7 +13,7 @@ import (
 	"github.com/evpipe/evpipe/core/model"
 )
 
-const forEach = "for_each"
+const forEach, enabled = "for_each", "enabled"
 
 // A Block is one importer, checker or exporter, or one instance of a block with for_each.
 type Block struct {
@@ -26,7 +26,10 @@ type Block struct {
 	Shards int
 
 	syntax *hcl.Block
+	module *module
 	scope  *hcl.EvalContext
+	// rules has the addresses of the checkers in a module, for the block that stands for all of it.
+	rules []string
 	// values has every setting as JSON-ready Go values, but for those in sources.
 	values map[string]any
 	// sources has the patterns of an importer's file settings, which are expanded only when it runs.
@@ -43,6 +46,14 @@ func (b *Block) Range() hcl.Range {
 	return hcl.RangeBetween(b.syntax.DefRange, b.syntax.Body.(*hclsyntax.Body).SrcRange)
 }
 
+// Definition returns text that all uses of one block of a module share, and no two blocks of the pipeline file do.
+func (b *Block) Definition() string {
+	if b.module.isModule() {
+		return b.syntax.DefRange.String()
+	}
+	return b.Address()
+}
+
 // Fault returns a diagnostic at one of the block's settings, or at its first line if that is not written.
 func (b *Block) Fault(setting, summary, detail string) hcl.Diagnostics {
 	subject := b.syntax.DefRange
@@ -57,75 +68,130 @@ func (b *Block) repeats() bool {
 	return b.Kind == host.Checker || b.Kind == host.Importer && b.writes(input)
 }
 
-// loadBlocks lists the blocks of a kind, and lets later expressions refer to them.
-func (p *Pipeline) loadBlocks(kind string, blocks hcl.Blocks) (diags hcl.Diagnostics) {
-	byType := map[string]map[string]cty.Value{}
-	publish := func() {
-		types := map[string]cty.Value{}
-		for name, references := range byType {
-			types[name] = cty.ObjectVal(references)
-		}
-		if kind != host.Exporter {
-			p.scope.Variables[kind] = cty.ObjectVal(types)
-		}
-	}
-	all := make([]*Block, len(blocks))
-	for i, syntax := range blocks {
-		all[i] = &Block{Kind: kind, Block: model.Block{Type: syntax.Labels[0], Name: syntax.Labels[1]}, syntax: syntax, scope: p.scope}
-		if byType[all[i].Type] == nil {
-			byType[all[i].Type] = map[string]cty.Value{}
-		}
-		if byType[all[i].Type][all[i].Name] = cty.DynamicVal; !all[i].repeats() || !all[i].writes(forEach) {
-			byType[all[i].Type][all[i].Name] = cty.CapsuleVal(referenceType, all[i])
+// mayBeOff reports whether the block may have enabled, by which a module's variables leave a rule out.
+func (b *Block) mayBeOff() bool { return b.Kind == host.Checker && b.module.isModule() }
+
+// switches returns the settings that say which instances the block has.
+func (b *Block) switches() map[string]*hclsyntax.Attribute {
+	found := map[string]*hclsyntax.Attribute{}
+	for name, may := range map[string]bool{forEach: b.repeats(), enabled: b.mayBeOff()} {
+		if may && b.writes(name) {
+			found[name] = b.syntax.Body.(*hclsyntax.Body).Attributes[name]
 		}
 	}
-	for _, block := range all {
-		if block.repeats() && block.writes(forEach) {
-			if kind == host.Importer { // its for_each lists other importers
-				publish()
-			}
-			var more hcl.Diagnostics
-			byType[block.Type][block.Name], more = p.expand(block, block.syntax.Body.(*hclsyntax.Body).Attributes[forEach].Expr)
-			diags = append(diags, more...)
-		} else {
-			p.Blocks = append(p.Blocks, block)
+	return found
+}
+
+// A listing has a module's blocks of one kind, and the references to them.
+type listing struct {
+	module *module
+	kind   string
+	blocks []*Block
+	byType map[string]map[string]cty.Value
+}
+
+func newListing(m *module, kind string, blocks hcl.Blocks) *listing {
+	l := &listing{module: m, kind: kind, byType: map[string]map[string]cty.Value{}}
+	for _, syntax := range blocks {
+		b := &Block{Kind: kind, Block: model.Block{Type: syntax.Labels[0], Name: m.qualify(syntax.Labels[1])}, syntax: syntax, module: m, scope: m.scope}
+		if l.blocks = append(l.blocks, b); l.byType[b.Type] == nil {
+			l.byType[b.Type] = map[string]cty.Value{}
 		}
-		if len(p.Blocks) > model.MaxBlocks {
-			return errorAt(block.syntax.DefRange, "Too many blocks", "With this one there are more than the limit of %d, each instance counted. Split the pipeline.", model.MaxBlocks)
+		if l.byType[b.Type][syntax.Labels[1]] = cty.DynamicVal; len(b.switches()) == 0 {
+			l.byType[b.Type][syntax.Labels[1]] = cty.CapsuleVal(referenceType, b)
 		}
 	}
-	publish()
+	return l
+}
+
+// publish lets later expressions refer to the blocks.
+func (l *listing) publish() {
+	types := map[string]cty.Value{}
+	for name, references := range l.byType {
+		types[name] = cty.ObjectVal(references)
+	}
+	if l.kind != host.Exporter {
+		l.module.scope.Variables[l.kind] = cty.ObjectVal(types)
+	}
+}
+
+// loadBlocks lists a module's importers or exporters.
+func (p *Pipeline) loadBlocks(m *module, kind string, blocks hcl.Blocks) (diags hcl.Diagnostics) {
+	l := newListing(m, kind, blocks)
+	for _, block := range l.blocks {
+		if len(block.switches()) > 0 { // its for_each lists other importers
+			l.publish()
+		}
+		diags = append(diags, p.addListed(l, block)...)
+	}
+	l.publish()
 	return diags
 }
 
-// expand lists a block's instances, and returns references to them by key.
-func (p *Pipeline) expand(block *Block, e hcl.Expression) (cty.Value, hcl.Diagnostics) {
+// addListed adds a block's instances to the pipeline.
+func (p *Pipeline) addListed(l *listing, block *Block) (diags hcl.Diagnostics) {
+	switches, references, name := block.switches(), l.byType[block.Type], block.syntax.Labels[1]
+	if len(p.Blocks) > model.MaxBlocks {
+		return nil // an earlier block has the fault
+	}
+	if switches[enabled] != nil {
+		if on, diags := p.evaluateSwitch(switches[enabled].AsHCLAttribute(), block.scope); !on {
+			delete(references, name) // so that no claim seems to rest on it
+			return diags
+		}
+	}
+	if switches[forEach] == nil {
+		p.Blocks, references[name] = append(p.Blocks, block), cty.CapsuleVal(referenceType, block)
+	} else {
+		var instances []instance
+		instances, diags = p.instances(block.Kind, switches[forEach].Expr, block.scope)
+		byKey := map[string]cty.Value{}
+		for _, instance := range instances {
+			b := *block
+			b.Key, b.scope = &instance.key, instance.scope
+			p.Blocks, byKey[instance.key] = append(p.Blocks, &b), cty.CapsuleVal(referenceType, &b)
+		}
+		references[name] = cty.ObjectVal(byKey)
+	}
+	if len(p.Blocks) > model.MaxBlocks {
+		return errorAt(block.syntax.DefRange, "Too many blocks", "With this one there are more than the limit of %d, each instance counted. Split the pipeline.", model.MaxBlocks)
+	}
+	return diags
+}
+
+// An instance is one element of a for_each, with the scope in which it is each.
+type instance struct {
+	key   string
+	scope *hcl.EvalContext
+}
+
+func (p *Pipeline) instances(kind string, e hcl.Expression, scope *hcl.EvalContext) (all []instance, _ hcl.Diagnostics) {
 	const most = 10_000
-	fault := func(detail string, args ...any) (cty.Value, hcl.Diagnostics) {
-		return cty.EmptyObjectVal, errorAt(e.Range(), "Invalid for_each", detail, args...)
+	fault := func(detail string, args ...any) ([]instance, hcl.Diagnostics) {
+		return nil, errorAt(e.Range(), "Invalid for_each", detail, args...)
 	}
-	if block.Kind == host.Importer && slices.ContainsFunc(e.Variables(), func(t hcl.Traversal) bool { return t.RootName() == "local" }) {
-		return fault("An importer's for_each cannot use a local, since locals can refer to importers. Write the list here.")
+	if kind == host.Importer && slices.ContainsFunc(e.Variables(), func(t hcl.Traversal) bool { return t.RootName() == "local" || t.RootName() == moduleKind }) {
+		return fault("An importer's for_each cannot use a local or a module, since those can refer to importers. Write the list here.")
 	}
-	items, diags := p.evaluate(e, p.scope)
+	items, diags := p.evaluate(e, scope)
 	switch {
 	case diags.HasErrors():
-		return cty.EmptyObjectVal, diags
+		return nil, diags
 	case items.ContainsMarked():
 		return fault("It holds a sensitive value, which would be written into the bundle.")
-	case block.Kind == host.Importer && !items.IsWhollyKnown():
+	case !items.IsWhollyKnown():
 		return fault("It refers to an importer whose own for_each is not expanded yet. Move this block below that one.")
 	case items.IsNull() || !items.CanIterateElements():
 		return fault("It takes a map, or a list or set of strings.")
 	case items.LengthInt() == 0:
-		return fault("It is empty, so this %s would check nothing. Give it an element, or remove the block.", block.Kind)
+		return fault("It is empty, so this %s would check nothing. Give it an element, or remove the block.", kind)
 	case items.LengthInt() > most:
 		return fault("It has more than the limit of %d elements.", most)
 	}
-	references := map[string]cty.Value{}
+	taken := map[string]bool{}
 	for key, value := range items.Elements() {
 		isList := !items.Type().IsMapType() && !items.Type().IsObjectType()
-		if isList && block.Kind == host.Importer && value.Type() == referenceType && !value.IsNull() {
+		if isList && kind != host.Checker && value.Type() == referenceType && !value.IsNull() {
 			key = cty.StringVal(value.EncapsulatedValue().(*Block).Name)
 		} else if isList {
 			var err error
@@ -134,16 +200,15 @@ func (p *Pipeline) expand(block *Block, e hcl.Expression) (cty.Value, hcl.Diagno
 			}
 		}
 		name := key.AsString()
-		if _, taken := references[name]; taken || strings.ContainsAny(name, "[]") {
+		if taken[name] || strings.ContainsAny(name, "[]") {
 			return fault("The key %q is repeated, or has a square bracket.", name)
 		}
-		if block.Kind == host.Importer && strings.Contains(name, "/") {
+		if kind != host.Checker && strings.Contains(name, "/") {
 			return fault("The key %q has a slash, which the name of a run cannot.", name)
 		}
-		instance := *block
-		instance.Key, instance.scope = &name, p.scope.NewChild()
-		instance.scope.Variables = map[string]cty.Value{"each": cty.ObjectVal(map[string]cty.Value{"key": key, "value": value})}
-		p.Blocks, references[name] = append(p.Blocks, &instance), cty.CapsuleVal(referenceType, &instance)
+		child := scope.NewChild()
+		child.Variables = map[string]cty.Value{"each": cty.ObjectVal(map[string]cty.Value{"key": key, "value": value})}
+		all, taken[name] = append(all, instance{name, child}), true
 	}
-	return cty.ObjectVal(references), nil
+	return all, nil
 }

@@ -12,19 +12,28 @@ import (
 	"github.com/evpipe/evpipe/core/model"
 )
 
-// Text returns the pipeline file's text.
-func (p *Pipeline) Text() []byte { return p.file.Bytes }
-
-// Changes lists in words how two texts of the plan's pipeline differ, with those that make passing easier first.
-func (plan *Plan) Changes(before, after []byte) (changes []model.RuleChange) {
+// Changes lists in words how two versions of the plan's pipeline and modules differ, with those that make passing
+// easier first. A nil after is the files on disk. It also returns the names of the files that it compared.
+func (plan *Plan) Changes(before, after Tree) (changes []model.RuleChange, compared []string) {
 	specs := map[[2]string]*host.Spec{}
 	for _, b := range plan.Blocks {
 		specs[[2]string{b.Kind, b.Type}] = b.Spec
 	}
-	was, couldReadOld := readVersion(plan.Path, before, specs)
-	now, couldReadNew := readVersion(plan.Path, after, specs)
-	if !couldReadOld || !couldReadNew {
-		return []model.RuleChange{{Effect: model.Changed, About: filepath.Base(plan.Path), Message: "one of its versions cannot be read as a pipeline"}}
+	was, couldReadOld := readVersion(plan.Path, plan.Dir, before, specs)
+	now, couldReadNew := readVersion(plan.Path, plan.Dir, cmp.Or(after, plan.tree), specs)
+	if name := filepath.Base(plan.Path); !couldReadOld || !couldReadNew {
+		return []model.RuleChange{{Effect: model.Changed, About: name, Message: "one of its versions cannot be read as a pipeline"}}, []string{name}
+	}
+	unread := slices.Compact(slices.Sorted(slices.Values(slices.Concat(was.unread, now.unread))))
+	for _, name := range unread {
+		changes = append(changes, model.RuleChange{Effect: model.Changed, About: moduleKind + "." + name,
+			Message: "its rules were not compared, as one version cannot be read; if that is in git, run `" + plan.getCommand() + " --base REV` first"})
+	}
+	oldOrigins, newOrigins := was.origins(), now.origins()
+	for _, name := range keysOf(oldOrigins, newOrigins) {
+		if from, to := oldOrigins[name].Commit, newOrigins[name].Commit; from != to && from != "" && to != "" {
+			changes = append(changes, model.RuleChange{Effect: model.Changed, About: name, Message: fmt.Sprintf("its pin moved from commit %.12s to %.12s", from, to)})
+		}
 	}
 	for _, address := range keysOf(was.blocks, now.blocks) {
 		old, existed := was.blocks[address]
@@ -32,11 +41,15 @@ func (plan *Plan) Changes(before, after []byte) (changes []model.RuleChange) {
 		add := func(effect model.Effect, message string) {
 			changes = append(changes, model.RuleChange{Effect: effect, About: address, Message: message})
 		}
+		m := cmp.Or(block.module, old.module)
 		switch kind := cmp.Or(block.kind, old.kind); {
+		case slices.ContainsFunc(unread, func(name string) bool {
+			return strings.HasPrefix(m.name+".", name+".") || strings.HasPrefix(m.name, name+"[")
+		}):
 		case kind == "variable" || kind == "locals":
 			// Their values mostly show in the settings that use them, and may be secrets.
 			for _, name := range keysOf(old.settings, block.settings) {
-				reference := "local." + name
+				reference := "local." + m.qualify(name)
 				if variable, is := strings.CutPrefix(address, "variable."); is {
 					reference = "var." + variable
 				}
@@ -57,7 +70,7 @@ func (plan *Plan) Changes(before, after []byte) (changes []model.RuleChange) {
 		}
 	}
 	model.SortChanges(changes)
-	return changes
+	return changes, keysOf(was.written, now.written)
 }
 
 func keysOf[T any](a, b map[string]T) []string {
@@ -103,7 +116,7 @@ func (s sense) removed() model.Effect {
 }
 
 var wholeBlocks = map[string]sense{
-	host.Checker: demandsUnlessNew, host.Importer: demandsUnlessNew, claim: demandsUnlessNew, hazard: demandsUnlessNew,
+	moduleKind: demandsUnlessNew, host.Checker: demandsUnlessNew, host.Importer: demandsUnlessNew, claim: demandsUnlessNew, hazard: demandsUnlessNew,
 	approval: demands, model.GateID: demands, "recorder": demands, waiver: excuses, approver: excuses,
 }
 
@@ -153,6 +166,8 @@ var meanings = map[string]meaning{
 func (b writtenBlock) meaningOf(name string) meaning {
 	isCommon := slices.ContainsFunc(CommonSettings[b.kind], func(s *host.Setting) bool { return s.Name == name })
 	switch first, _, _ := strings.Cut(name, "_"); {
+	case b.kind == moduleKind && name != allowPrograms: // what a variable does shows in the module's rules
+		return meaning{}
 	case b.kind == host.Exporter || b.kind == testHeader.Type || b.outside && !isCommon:
 		return meaning{}
 	case first == "accept" || first == "allow" || first == "ignore":

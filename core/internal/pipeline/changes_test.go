@@ -77,7 +77,8 @@ func TestChangesAreClassedAndNoneIsLeftOut(t *testing.T) {
 		{"locals {", "locals {{", "changed pipeline.hcl: one of its versions cannot be read as a pipeline"},
 	} {
 		var got []string
-		for _, change := range plan.Changes([]byte(basePipeline), []byte(strings.Replace(basePipeline, c[0], c[1], 1))) {
+		changes, _ := plan.Changes(oneFile(basePipeline), oneFile(strings.Replace(basePipeline, c[0], c[1], 1)))
+		for _, change := range changes {
 			got = append(got, fmt.Sprint(change.Effect, " ", change))
 		}
 		if strings.Join(got, "; ") != c[2] {
@@ -85,3 +86,9 @@ func TestChangesAreClassedAndNoneIsLeftOut(t *testing.T) {
 		}
 	}
 }
+
+// oneFile is a project that has only its pipeline.
+type oneFile string
+
+func (oneFile) List(string) ([]string, error) { return nil, nil }
+func (f oneFile) Read(string) ([]byte, error) { return []byte(f), nil }

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,17 +69,16 @@ func declaredSchemas() (schemas []hcl.BlockHeaderSchema) {
 	return schemas
 }
 
-// loadDeclared lists those blocks in order of address, and lets expressions refer to them.
-func (p *Pipeline) loadDeclared(byKind map[string]hcl.Blocks) hcl.Diagnostics {
+// loadDeclared lists those blocks of a module, and lets expressions refer to them.
+func (p *Pipeline) loadDeclared(m *module, byKind map[string]hcl.Blocks) hcl.Diagnostics {
 	for kind := range declaredSettings {
 		references := map[string]cty.Value{}
 		for _, syntax := range byKind[kind] {
-			b := &Block{Kind: kind, Block: model.Block{Type: kind, Name: syntax.Labels[0]}, syntax: syntax, scope: p.scope}
-			p.declared, references[b.Name] = append(p.declared, b), cty.CapsuleVal(referenceType, b)
+			b := &Block{Kind: kind, Block: model.Block{Type: kind, Name: m.qualify(syntax.Labels[0])}, syntax: syntax, module: m, scope: m.scope}
+			p.declared, references[syntax.Labels[0]] = append(p.declared, b), cty.CapsuleVal(referenceType, b)
 		}
-		p.scope.Variables[kind] = cty.ObjectVal(references)
+		m.scope.Variables[kind] = cty.ObjectVal(references)
 	}
-	slices.SortFunc(p.declared, func(a, b *Block) int { return cmp.Compare(a.Address(), b.Address()) })
 	return nil
 }
 
@@ -102,12 +100,18 @@ type references map[string][]string
 
 func referencesIn(value cty.Value, kinds []string) (references, error) {
 	found := references{}
-	for _, v := range cty.DeepValues(value) {
+	err := cty.Walk(value, func(_ cty.Path, v cty.Value) (bool, error) {
+		if !v.IsNull() && v.Type().IsObjectType() && v.Type().HasAttribute(wholeModule) && slices.Contains(kinds, host.Checker) {
+			if whole := v.GetAttr(wholeModule); whole.Type() == referenceType && len(whole.EncapsulatedValue().(*Block).rules) > 0 {
+				found[host.Checker] = append(found[host.Checker], whole.EncapsulatedValue().(*Block).rules...)
+				return false, nil
+			}
+		}
 		if !v.IsNull() && v.CanIterateElements() {
-			continue
+			return true, nil
 		}
 		if v.IsNull() || v.Type() != referenceType || !slices.Contains(kinds, v.EncapsulatedValue().(*Block).Kind) {
-			return nil, fmt.Errorf("it takes references, without quotes, to blocks of the kind %s", strings.Join(kinds, " or "))
+			return false, fmt.Errorf("it takes references, without quotes, to blocks of the kind %s", strings.Join(kinds, " or "))
 		}
 		b := v.EncapsulatedValue().(*Block)
 		if declaredSettings[b.Kind] != nil {
@@ -115,6 +119,10 @@ func referencesIn(value cty.Value, kinds []string) (references, error) {
 		} else {
 			found[b.Kind] = append(found[b.Kind], b.Address())
 		}
+		return false, nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	for kind, names := range found {
 		found[kind] = slices.Compact(slices.Sorted(slices.Values(names)))

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func (p *Pipeline) loadGate(blocks hcl.Blocks) hcl.Diagnostics {
 	if len(blocks) > 1 {
 		return errorAt(blocks[1].DefRange, "Duplicate block", "There is already a gate on line %d.", blocks[0].DefRange.Start.Line)
 	}
-	b := &Block{Kind: model.GateID, syntax: blocks[0], scope: p.scope}
+	b := &Block{Kind: model.GateID, syntax: blocks[0], module: p.root, scope: p.root.scope}
 	attributes, diags := b.attributes(gateSettings)
 	if diags.HasErrors() {
 		return diags
@@ -54,9 +55,10 @@ func (p *Pipeline) AcceptsUncommitted(f File) bool {
 }
 
 // RulePatterns returns the patterns of all that the rules are made of: the
-// pipeline, the files that its policy pins, and its plugins' code.
+// pipeline, its modules and lock, the files that its policy pins, and its plugins' code.
 func (plan *Plan) RulePatterns() []string {
 	patterns := append([]string{filepath.Base(plan.Path)}, plan.pinned...)
+	patterns = slices.AppendSeq(patterns, maps.Keys(plan.written))
 	for _, plugin := range plan.Plugins {
 		patterns = append(patterns, plugin.code...)
 	}

@@ -44,6 +44,7 @@ func ReadOutline(path string, vars map[string]string) *Outline {
 	body, faulty := p.soundPart(source)
 	content, _, _ := body.PartialContent(fileSchema)
 	blocks := content.Blocks
+	p.root.blocks, p.tolerant = blocks, true
 	for _, match := range quoted().FindAllSubmatch(faulty, -1) {
 		o.inputs = append(o.inputs, string(match[1]))
 	}
@@ -51,9 +52,10 @@ func ReadOutline(path string, vars map[string]string) *Outline {
 		o.bundles = slices.Concat(o.inputs, slices.Collect(maps.Values(vars)))
 	}
 	// A value with a fault stays unknown, and the rest can be used.
-	_ = p.loadVariables(blocks.OfType("variable"), vars)
-	_ = p.loadBlocks(host.Importer, blocks.OfType(host.Importer))
-	_ = p.loadLocals(blocks.OfType("locals"))
+	_ = p.loadVariables(vars)
+	_ = p.loadBlocks(p.root, host.Importer, blocks.OfType(host.Importer))
+	_ = p.loadInOrder(p.root, blocks.ByType())
+	o.inputs = slices.AppendSeq(o.inputs, maps.Keys(p.written))
 	for _, block := range body.Blocks { // also those with a wrong type or too few labels
 		o.add(p, block, vars)
 	}
@@ -96,7 +98,7 @@ func salvage(piece []byte) hcl.Body {
 	if match == nil {
 		return nil
 	}
-	var p Pipeline
+	p := newPipeline("", "")
 	if p.parse(slices.Concat(match[1], []byte("\n"), match[2], []byte("\n}\n"))) != nil {
 		return nil
 	}
@@ -130,17 +132,11 @@ func (o *Outline) add(p *Pipeline, block *hclsyntax.Block, vars map[string]strin
 
 // textsOf returns the strings in an expression's value, and whether that value is all there.
 func (p *Pipeline) textsOf(e hcl.Expression) (texts []string, known bool) {
-	value, diags := expr.Evaluate(e, p.scope)
+	value, diags := expr.Evaluate(e, p.root.scope)
 	if value == cty.NilVal {
 		return nil, false
 	}
-	value, _ = value.UnmarkDeep()
-	for _, v := range cty.DeepValues(value) {
-		if v.IsKnown() && !v.IsNull() && v.Type() == cty.String && v.AsString() != "" {
-			texts = append(texts, v.AsString())
-		}
-	}
-	return texts, !diags.HasErrors() && value.IsWhollyKnown()
+	return textsIn(value), !diags.HasErrors() && value.IsWhollyKnown()
 }
 
 // Names reports whether a setting other than an exporter's path is the path of this very file.
@@ -171,6 +167,6 @@ func holdsPipeline(path string) bool {
 		return false
 	}
 	source, _ := readSource(path) // what is too large is no pipeline
-	var p Pipeline
+	p := newPipeline("", "")
 	return fileio.Ext(path) == ".hcl" || blockStart().Match(source) && p.parse(source) == nil
 }

@@ -4,18 +4,20 @@ package pipeline
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/evpipe/evpipe/core/expr"
+	"github.com/evpipe/evpipe/core/internal/fetch"
 	"github.com/evpipe/evpipe/core/internal/host"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/fileio"
@@ -47,15 +49,30 @@ type Pipeline struct {
 
 	byAddress map[[2]string]*Block // Blocks, by kind and address
 	declared  []*Block             // those that have no plugin
+	root      *module
+	modules   []*module // each use of each, callers first
 	file      *hcl.File
-	scope     *hcl.EvalContext
-	unset     map[string]bool // variables that have no value
+	files     map[string]*hcl.File // all that were parsed, by the name that messages give
 	secrets   []string
+
+	tree Tree
+	// written has the names and patterns of the files beside the pipeline's that its rules are written in.
+	written map[string]bool
+	// obtain finds a git source for the block of some name. packages has those found, by source.
+	obtain   func(source fetch.Source, name string) (fetch.Package, error)
+	packages map[string]fetch.Package
+	// tolerant goes on after a fault, and leaves unknown what depends on it.
+	tolerant bool
+
+	// These are for a module's folder that is loaded with no caller.
+	vars     map[string]string
+	standIns []string // the variables that were taken for importers
 }
 
 var fileSchema = &hcl.BodySchema{Blocks: append(declaredSchemas(), []hcl.BlockHeaderSchema{
 	{Type: "variable", LabelNames: []string{"name"}},
 	{Type: "locals"},
+	{Type: moduleKind, LabelNames: []string{"name"}},
 	{Type: model.GateID},
 	{Type: "recorder", LabelNames: []string{"name"}},
 	testHeader,
@@ -67,11 +84,11 @@ var fileSchema = &hcl.BodySchema{Blocks: append(declaredSchemas(), []hcl.BlockHe
 
 // Load reads a pipeline file. vars gives variables their values, as text.
 func Load(path string, vars map[string]string) (*Pipeline, error) {
-	source, err := readSource(path)
+	p, err := open(path, false)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, source, vars)
+	return p, p.loadAll(vars)
 }
 
 func readSource(path string) ([]byte, error) {
@@ -84,6 +101,14 @@ func readSource(path string) ([]byte, error) {
 
 // Parse is Load for text that is already in memory.
 func Parse(path string, source []byte, vars map[string]string) (*Pipeline, error) {
+	p, err := openText(path, source)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.loadAll(vars)
+}
+
+func openText(path string, source []byte) (*Pipeline, error) {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return nil, err
@@ -93,50 +118,93 @@ func Parse(path string, source []byte, vars map[string]string) (*Pipeline, error
 		return nil, err
 	}
 	content, diags := p.file.Body.Content(fileSchema)
-	if diags = append(diags, checkLabels(content.Blocks)...); diags.HasErrors() {
-		return nil, p.Error(diags)
+	p.root.blocks = content.Blocks
+	return p, p.Error(append(diags, checkLabels(content.Blocks)...))
+}
+
+func (p *Pipeline) loadAll(vars map[string]string) error {
+	diags := p.load(p.root, func() hcl.Diagnostics { return p.loadVariables(vars) })
+	if !diags.HasErrors() {
+		diags = p.index()
 	}
-	blocks := content.Blocks.ByType()
+	return p.Error(diags)
+}
+
+// load adds the blocks of the pipeline file or of a module.
+func (p *Pipeline) load(m *module, loadVariables func() hcl.Diagnostics) (diags hcl.Diagnostics) {
+	blocks := m.blocks.ByType()
 	// Each step can refer to what the earlier ones defined.
 	for _, step := range []func() hcl.Diagnostics{
-		func() hcl.Diagnostics { return p.loadVariables(blocks["variable"], vars) },
-		func() hcl.Diagnostics { return p.loadDeclared(blocks) },
-		func() hcl.Diagnostics { return p.loadBlocks(host.Importer, blocks[host.Importer]) },
-		func() hcl.Diagnostics { return p.loadLocals(blocks["locals"]) },
+		loadVariables,
+		func() hcl.Diagnostics { return p.loadDeclared(m, blocks) },
+		func() hcl.Diagnostics { return p.loadBlocks(m, host.Importer, blocks[host.Importer]) },
+		func() hcl.Diagnostics { return p.loadInOrder(m, blocks) },
+		func() hcl.Diagnostics { return p.validateVariables(m, true) },
 		func() hcl.Diagnostics { return p.loadGate(blocks[model.GateID]) },
 		func() hcl.Diagnostics { return p.loadRecorders(blocks["recorder"]) },
-		func() hcl.Diagnostics { return p.loadPlugins(blocks["plugin"]) },
-		func() hcl.Diagnostics { return p.loadBlocks(host.Checker, blocks[host.Checker]) },
-		func() hcl.Diagnostics { return p.loadBlocks(host.Exporter, blocks[host.Exporter]) },
+		func() hcl.Diagnostics { return p.loadPlugins(m, blocks["plugin"]) },
+		func() hcl.Diagnostics { return p.loadBlocks(m, host.Exporter, blocks[host.Exporter]) },
 	} {
-		if diags := step(); diags.HasErrors() {
-			return nil, p.Error(diags)
+		if diags = append(diags, step()...); diags.HasErrors() && !p.tolerant {
+			break
 		}
 	}
+	return diags
+}
+
+// index puts the loaded blocks in order, and checks what only all of them together show.
+func (p *Pipeline) index() (diags hcl.Diagnostics) {
+	slices.SortFunc(p.declared, func(a, b *Block) int { return cmp.Compare(a.Address(), b.Address()) })
+	kinds := []string{host.Importer, host.Checker, host.Exporter}
+	slices.SortStableFunc(p.Blocks, func(a, b *Block) int {
+		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.module.name, b.module.name), compareRanges(a.syntax.DefRange, b.syntax.DefRange))
+	})
 	p.byAddress = make(map[[2]string]*Block, len(p.Blocks))
 	for _, b := range p.Blocks {
 		p.byAddress[[2]string{b.Kind, b.Address()}] = b
+		diags = append(diags, p.checkPluginOwner(b)...)
 	}
-	return p, nil
+	return diags
+}
+
+func compareRanges(a, b hcl.Range) int {
+	return cmp.Or(cmp.Compare(a.Filename, b.Filename), a.Start.Byte-b.Start.Byte)
 }
 
 func newPipeline(path, dir string) *Pipeline {
-	return &Pipeline{
-		Path: path, Dir: dir, Plugins: map[string]*Plugin{}, Credentials: map[string]string{}, unset: map[string]bool{},
-		scope: &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: expr.Functions()},
+	p := &Pipeline{
+		Path: path, Dir: dir, Plugins: map[string]*Plugin{}, Credentials: map[string]string{}, Recorders: map[string]model.Source{},
+		root: &module{place: place{dir: "."}, mayRun: true}, files: map[string]*hcl.File{},
+		tree: folderTree(dir), written: map[string]bool{}, packages: map[string]fetch.Package{},
 	}
+	p.obtain = p.fromLock
+	p.newScope(p.root)
+	return p
+}
+
+// plainText evens out line endings, which would otherwise reach the policy.
+func plainText(text []byte) []byte {
+	return bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
 }
 
 func (p *Pipeline) parse(source []byte) error {
-	// Line endings would otherwise reach the policy through heredocs.
-	source = bytes.ReplaceAll(bytes.TrimPrefix(source, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
-	diags := expr.CheckSyntax(source, p.Path)
-	if diags.HasErrors() {
-		p.file = &hcl.File{Bytes: source} // for the error's snippet
-		return p.Error(diags)
-	}
-	p.file, diags = hclsyntax.ParseConfig(source, p.Path, hcl.InitialPos)
+	diags := p.parseFile(p.Path, source)
+	p.file = p.files[p.Path]
 	return p.Error(diags)
+}
+
+func (p *Pipeline) parseFile(name string, source []byte) hcl.Diagnostics {
+	source = plainText(source)
+	p.files[name] = &hcl.File{Bytes: source} // for an error's snippet
+	diags := expr.CheckSyntax(source, name)
+	if diags.HasErrors() {
+		return diags
+	}
+	file, diags := hclsyntax.ParseConfig(source, name, hcl.InitialPos)
+	if !diags.HasErrors() {
+		p.files[name] = file
+	}
+	return diags
 }
 
 // Format returns a pipeline file's text, and that text in the standard layout.
@@ -144,7 +212,7 @@ func Format(path string) (source, formatted []byte, err error) {
 	if source, err = readSource(path); err != nil {
 		return nil, nil, err
 	}
-	if err := (&Pipeline{Path: path}).parse(source); err != nil {
+	if err := newPipeline(path, "").parse(source); err != nil {
 		return nil, nil, err
 	}
 	return source, hclwrite.Format(source), nil
@@ -164,7 +232,7 @@ func checkLabels(blocks hcl.Blocks) (diags hcl.Diagnostics) {
 		address := strings.Join(append([]string{block.Type}, block.Labels...), ".")
 		if first := seen[address]; first != nil && len(block.Labels) > 0 {
 			diags = append(diags, errorAt(block.DefRange, "Duplicate block",
-				"%s is already declared on line %d. Rename one of them.", address, first.DefRange.Start.Line)...)
+				"%s is already declared %s. Rename one of them.", address, whereFrom(first.DefRange, block.DefRange))...)
 		}
 		seen[address] = block
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -54,6 +55,7 @@ func (p *Pipeline) Plan(policyOnly bool) (*Plan, error) {
 			diags = append(diags, plan.add(b)...)
 		}
 	}
+	plan.addOrigins()
 	slices.SortFunc(plan.Policy.Importers, func(a, b model.ImporterBlock) int { return cmp.Compare(a.Address(), b.Address()) })
 	slices.SortFunc(plan.Policy.Checkers, func(a, b model.CheckerBlock) int { return cmp.Compare(a.Address(), b.Address()) })
 	if !diags.HasErrors() {
@@ -90,6 +92,9 @@ func (plan *Plan) add(b *Block) hcl.Diagnostics {
 	attributes, diags := b.attributes(slices.Concat(b.commonSettings(), b.Spec.Settings))
 	if diags.HasErrors() {
 		return diags
+	}
+	if b.Kind == host.Importer && b.Spec.RunsCode && plan.Plugins[b.Type] == nil && b.module.isModule() {
+		return b.Fault("", "Block is not allowed in a module", "Only the pipeline itself can run the project's program. Move this importer there, and give it to the module as a variable.")
 	}
 	if plan.policyOnly && b.Kind == host.Importer {
 		delete(attributes, IgnoreFiles)
@@ -159,8 +164,33 @@ func (plan *Plan) add(b *Block) hcl.Diagnostics {
 }
 
 func (plan *Plan) locate(key string, b *Block) {
-	lines := b.Range()
-	plan.Context.Ranges[key] = model.Range{File: filepath.Base(plan.Path), Start: lines.Start.Line, End: lines.End.Line}
+	// A reader has no copy of a fetched or ready module, so its rules stand at the block that brings them in.
+	lines, m := b.Range(), b.module
+	for ; m.within != nil || m.isReady(); m = m.parent {
+		lines = (&Block{syntax: m.call}).Range()
+	}
+	plan.Context.Ranges[key] = model.Range{File: path.Join(m.dir, filepath.Base(lines.Filename)), Start: lines.Start.Line, End: lines.End.Line}
+}
+
+// addOrigins records where modules and fetched plugins came from, and keeps exports off their files.
+func (plan *Plan) addOrigins() {
+	plan.inputs = slices.AppendSeq(plan.inputs, maps.Keys(plan.written))
+	if origins := plan.origins(); len(origins) > 0 {
+		plan.Context.Origins = origins
+	}
+}
+
+func (p *Pipeline) origins() map[string]model.Origin {
+	origins := map[string]model.Origin{}
+	for _, m := range p.modules {
+		origins[moduleKind+"."+m.name] = m.origin()
+	}
+	for name, plugin := range p.Plugins {
+		if plugin.within != nil {
+			origins["plugin."+name] = plugin.origin()
+		}
+	}
+	return origins
 }
 
 // resolve follows a setting that points outside its block.
@@ -214,6 +244,8 @@ func (plan *Plan) addChecker(b *Block, block model.CheckerBlock, code []string) 
 	switch isProject := outside != nil || host.DescribeChecker(b.Spec).RunsCode(b.Settings); {
 	case !isProject && len(code) > 0:
 		return b.Fault("code", "Invalid setting", fmt.Sprintf("The %s checker runs none of the project's code, so it has none to pin.", b.Type))
+	case isProject && outside == nil && !b.module.mayRun:
+		return b.refuseProgram()
 	case isProject && len(code) == 0:
 		return b.Fault("code", "Missing setting", `This checker runs the project's code. List that code's files in "code", so that the policy can pin them.`)
 	case isProject:

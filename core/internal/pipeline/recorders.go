@@ -22,9 +22,8 @@ var recorderSettings = []*host.Setting{
 }
 
 func (p *Pipeline) loadRecorders(blocks hcl.Blocks) hcl.Diagnostics {
-	p.Recorders = map[string]model.Source{}
 	for _, syntax := range blocks {
-		b := &Block{Kind: "recorder", syntax: syntax, scope: p.scope}
+		b := &Block{Kind: "recorder", syntax: syntax, module: p.root, scope: p.root.scope}
 		attributes, diags := b.attributes(recorderSettings)
 		if diags.HasErrors() {
 			return diags

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -17,41 +18,62 @@ var referenceType = cty.Capsule("block reference", reflect.TypeFor[Block]())
 
 // evaluate is Expression.Value, with better errors for references.
 func (p *Pipeline) evaluate(e hcl.Expression, scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	if diags := p.checkReferences(e); diags.HasErrors() {
+	if diags := p.checkReferences(e, scope); diags.HasErrors() {
 		return cty.DynamicVal, diags
 	}
 	return expr.Evaluate(e, scope)
 }
 
 // checkReferences finds references to blocks and variables that do not exist or have no value.
-func (p *Pipeline) checkReferences(e hcl.Expression) (diags hcl.Diagnostics) {
-	depths := map[string]int{"var": 1, "local": 1, "importer": 2, "checker": 2}
-	for kind := range declaredSettings {
-		depths[kind] = 1
+func (p *Pipeline) checkReferences(e hcl.Expression, scope *hcl.EvalContext) (diags hcl.Diagnostics) {
+	for scope.Parent() != nil {
+		scope = scope.Parent()
 	}
 	for _, traversal := range e.Variables() {
 		root := traversal.RootName()
-		value, defined := p.scope.Variables[root]
-		if !defined || len(traversal) <= depths[root] {
+		depth := depths[root]
+		if declaredSettings[root] != nil {
+			depth = 1
+		}
+		value, defined := scope.Variables[root]
+		given, whole := nameIn(traversal, depth)
+		if !defined || !whole || depth == 0 {
 			continue
 		}
-		given := root
-		for _, step := range traversal[1 : 1+depths[root]] {
-			given += "." + stepName(step)
+		if root == moduleKind {
+			diags = append(diags, checkMember(traversal, value)...)
 		}
-		if depths[root] == 1 && root != "var" && value.Type().HasAttribute(stepName(traversal[1])) {
+		if depth == 1 && root != "var" && value.Type().HasAttribute(stepName(traversal[1])) {
 			continue // without listing what may be thousands of claims
 		}
-		known := addresses(root, value, depths[root])
+		known := addresses(root, value, depth)
 		if !slices.Contains(known, given) {
 			diags = append(diags, errorAt(traversal.SourceRange(), "Unknown reference",
 				"%s is not declared.%s", given, suggest.Hint(given, known))...)
-		} else if name := stepName(traversal[1]); root == "var" && p.unset[name] {
+		} else if name := stepName(traversal[1]); root == "var" && !value.GetAttr(name).IsKnown() {
+			if p.IsModule() {
+				diags = append(diags, errorAt(traversal.SourceRange(), "Variable has no value",
+					"Give it one with --var %[1]s=VALUE, or with variables = { %[1]s = VALUE } in each test.", name)...)
+				continue
+			}
 			diags = append(diags, errorAt(traversal.SourceRange(), "Variable has no value",
 				"Give it one with --var %[1]s=VALUE or %[2]s%[1]s, or declare a default.", name, variablePrefix)...)
 		}
 	}
 	return diags
+}
+
+// checkMember refuses module.NAME.OUTPUT where the module has no such output.
+func checkMember(reference hcl.Traversal, modules cty.Value) hcl.Diagnostics {
+	if len(reference) < 3 || !modules.Type().HasAttribute(stepName(reference[1])) {
+		return nil
+	}
+	members, name := modules.Type().AttributeType(stepName(reference[1])), stepName(reference[2])
+	if !members.IsObjectType() || !members.HasAttribute(wholeModule) || members.HasAttribute(name) {
+		return nil
+	}
+	return errorAt(reference.SourceRange(), "Unknown output", "module.%s has no output %q.%s One of its rules is module.%[1]s.checker.TYPE.NAME.",
+		stepName(reference[1]), name, suggest.Hint(name, slices.Collect(maps.Keys(members.AttributeTypes()))))
 }
 
 // addresses lists the dotted names that go depth steps into nested objects.

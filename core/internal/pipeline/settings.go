@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,7 +35,7 @@ const (
 func (b *Block) AssumeSpec() {
 	b.Spec = &host.Spec{Kind: b.Kind, Name: b.Type}
 	for name := range b.syntax.Body.(*hclsyntax.Body).Attributes {
-		if name != forEach && !slices.ContainsFunc(CommonSettings[b.Kind], func(s *host.Setting) bool { return s.Name == name }) {
+		if b.switches()[name] == nil && name != forEach && !slices.ContainsFunc(CommonSettings[b.Kind], func(s *host.Setting) bool { return s.Name == name }) {
 			b.Spec.Settings = append(b.Spec.Settings, &host.Setting{Name: name, Role: roleUnknown, Local: true})
 		}
 	}
@@ -110,6 +112,9 @@ func (b *Block) attributes(settings []*host.Setting) (hcl.Attributes, hcl.Diagno
 	if b.repeats() {
 		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: forEach})
 	}
+	if b.mayBeOff() {
+		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: enabled})
+	}
 	for _, s := range tieSettings {
 		if b.Kind == host.Importer {
 			schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: s.Name})
@@ -151,7 +156,7 @@ func (p *Pipeline) decodeAll(b *Block, settings []*host.Setting, attributes hcl.
 // plugin expects, or nil if it is null. Files come back as their patterns.
 func (p *Pipeline) decode(b *Block, s *host.Setting, attribute *hcl.Attribute) (any, hcl.Diagnostics) {
 	if s.Role == wire.Setting_ROLE_EXPRESSION {
-		if diags := p.checkReferences(attribute.Expr); diags.HasErrors() {
+		if diags := p.checkReferences(attribute.Expr, b.scope); diags.HasErrors() {
 			return nil, diags
 		}
 		return expr.Resolve(attribute.Expr, b.scope, s.Roots...)
@@ -174,12 +179,48 @@ func (p *Pipeline) decode(b *Block, s *host.Setting, attribute *hcl.Attribute) (
 	}
 	decoded, err := decodeValue(nameOfReference(value, s), s)
 	if s.Role == wire.Setting_ROLE_ENVIRONMENT && decoded != nil && err == nil {
-		decoded, err = p.passEnvironment(decoded.([]string))
+		if err = errEnvironment; !b.module.isModule() {
+			decoded, err = p.passEnvironment(decoded.([]string))
+		}
+	}
+	if decoded != nil && err == nil && b.module.isModule() && b.Kind != "plugin" {
+		decoded, err = p.fromPipelineFolder(b, s, decoded, len(attribute.Expr.Variables()) > 0)
 	}
 	if err != nil {
 		return nil, errorAt(attribute.Expr.Range(), "Invalid setting", "%q is not right: %s.", s.Name, err)
 	}
 	return decoded, nil
+}
+
+// fromPipelineFolder rewrites the paths in a setting of a module's block, so that they start where all others do.
+func (p *Pipeline) fromPipelineFolder(b *Block, s *host.Setting, decoded any, mayBeGiven bool) (_ any, err error) {
+	paths, isFiles := decoded.([]string)
+	isCommand := s.Name == "command" && p.Plugins[b.Type] == nil
+	if text, ok := decoded.(json.RawMessage); ok && (isCommand || s.Name == "code" || s.Name == IgnoreFiles) {
+		if json.Unmarshal(text, &paths) != nil {
+			return decoded, nil
+		}
+	} else if !isFiles || !strings.HasPrefix(TypeName(s), "file") {
+		return decoded, nil
+	}
+	for i, written := range paths {
+		paths[i], err = b.module.locate(written, mayBeGiven)
+		// Of a command's words, only the program and those that name a file of the module's are paths.
+		_, absent := os.Stat(absolute(p.Dir, paths[i]))
+		isPath := i == 0 && strings.ContainsAny(written, `/\`) || i > 0 && err == nil && absent == nil
+		if isCommand && (!isPath || filepath.IsAbs(written)) {
+			paths[i] = written
+		} else if err != nil {
+			return nil, err
+		} else if isCommand && i == 0 && !strings.Contains(paths[i], "/") {
+			paths[i] = "./" + paths[i] // or it would be looked for on the PATH
+		}
+	}
+	if isFiles {
+		return paths, nil
+	}
+	text, err := json.Marshal(paths)
+	return json.RawMessage(text), err
 }
 
 func decodeValue(value cty.Value, s *host.Setting) (any, error) {

@@ -56,6 +56,9 @@ type TestDecision struct {
 	Data json.RawMessage `json:"data"`
 }
 
+// testVariables is the setting by which a module's test gives values to its variables.
+const testVariables = "variables"
+
 const testScores = `list(object({value=number, case=optional(string), metric=optional(string), attempt=optional(string),
 	cluster=optional(string), tags=optional(map(string)), system=optional(string)}))`
 
@@ -79,37 +82,39 @@ func (p *Pipeline) testFile() string {
 	return strings.TrimSuffix(p.Path, filepath.Ext(p.Path)) + ".test.hcl"
 }
 
-// Tests decodes the pipeline's test blocks, then those of its testFile. They are no part of the policy.
-func (p *Pipeline) Tests() ([]Test, error) {
-	content, _, _ := p.file.Body.PartialContent(testSchema) // Parse has checked it
-	tests, err := p.decodeTests(content.Blocks, nil)
+// ownTests decodes the pipeline's test blocks, then those of its testFile. They are no part of the policy.
+func (p *Pipeline) ownTests() ([]Test, error) {
+	tests, err := p.decodeTests(p.root, p.root.blocks.OfType(testHeader.Type), nil)
 	if _, absent := os.Stat(p.testFile()); err != nil || os.IsNotExist(absent) {
 		return tests, err
 	}
-	sibling := &Pipeline{Path: p.testFile(), scope: p.scope, unset: p.unset, secrets: p.secrets}
-	source, err := readSource(sibling.Path)
+	source, err := readSource(p.testFile())
 	if err == nil {
-		err = sibling.parse(source)
+		err = p.Error(p.parseFile(p.testFile(), source))
 	}
 	if err != nil {
 		return nil, err
 	}
-	content, diags := sibling.file.Body.Content(testSchema)
-	more, err := sibling.decodeTests(content.Blocks, append(diags, checkLabels(content.Blocks)...))
+	content, diags := p.files[p.testFile()].Body.Content(testSchema)
+	more, err := p.decodeTests(p.root, content.Blocks, append(diags, checkLabels(content.Blocks)...))
 	return append(tests, more...), err
 }
 
-func (p *Pipeline) decodeTests(blocks hcl.Blocks, diags hcl.Diagnostics) ([]Test, error) {
+func (p *Pipeline) decodeTests(m *module, blocks hcl.Blocks, diags hcl.Diagnostics) ([]Test, error) {
 	tests := make([]Test, len(blocks))
 	for i, syntax := range blocks {
-		tests[i] = Test{Name: syntax.Labels[0], File: p.Path, Line: syntax.DefRange.Start.Line}
-		diags = append(diags, p.decodeTest(&Block{Kind: "test", syntax: syntax, scope: p.scope}, &tests[i])...)
+		tests[i] = Test{Name: m.qualify(syntax.Labels[0]), File: syntax.DefRange.Filename, Line: syntax.DefRange.Start.Line}
+		diags = append(diags, p.decodeTest(&Block{Kind: "test", syntax: syntax, module: m, scope: m.scope}, &tests[i])...)
 	}
 	return tests, p.Error(diags)
 }
 
 func (p *Pipeline) decodeTest(b *Block, t *Test) hcl.Diagnostics {
-	attributes, diags := b.attributes(testSettings)
+	settings := testSettings
+	if b.module.isModule() {
+		settings = append(slices.Clone(settings), &host.Setting{Name: testVariables})
+	}
+	attributes, diags := b.attributes(settings)
 	if diags.HasErrors() {
 		return diags
 	}
@@ -131,6 +136,8 @@ func (p *Pipeline) decodeTest(b *Block, t *Test) hcl.Diagnostics {
 	switch {
 	case len(t.Checker) != 1:
 		return b.Fault("checker", "Invalid setting", `A test is of one checker. Under for_each, pick one with ["KEY"].`)
+	case p.Block(host.Checker, t.Checker[0]) == nil:
+		return b.Fault("checker", "Invalid setting", "A module's test is of one of its own checkers.")
 	case !slices.Contains(model.States, t.Expect):
 		return b.Fault("expect", "Invalid setting", fmt.Sprintf(`"expect" is one of %q.`, model.States))
 	case slices.ContainsFunc(t.Events, func(e TestEvent) bool { return e.Type == "" }):

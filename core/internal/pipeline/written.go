@@ -3,6 +3,7 @@ package pipeline
 import (
 	"maps"
 	"math/big"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,24 +14,27 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/evpipe/evpipe/core/expr"
+	"github.com/evpipe/evpipe/core/internal/fetch"
 	"github.com/evpipe/evpipe/core/internal/host"
 	"github.com/evpipe/evpipe/core/internal/wire"
 )
 
-// A version is one text of a pipeline file, read for comparing it with another. The text may be a stranger's, so
-// reading it starts no plugin and opens no file, and its variables have only their defaults.
+// A version is one state of a pipeline and its modules, read for comparing it with another. It may be a stranger's, so
+// reading it starts no plugin and fetches nothing, and its variables have only their defaults.
 type version struct {
 	*Pipeline
 	specs  map[[2]string]*host.Spec // by kind and type
 	blocks map[string]writtenBlock  // by kind and address
-	locals hcl.Attributes
 	// hidden has, as var.NAME and local.NAME, what is used by a setting that could not be worked out. A change to one
 	// of those does not show in the setting.
 	hidden map[string]bool
+	// unread has the names of the modules whose files could not be had.
+	unread []string
 }
 
 type writtenBlock struct {
 	kind     string
+	module   *module
 	outside  bool // its plugin may mean anything by a setting's name
 	settings map[string]written
 }
@@ -43,51 +47,86 @@ type written struct {
 	items []string
 }
 
-// readVersion reports false for text that is not HCL.
-func readVersion(path string, source []byte, specs map[[2]string]*host.Spec) (*version, bool) {
-	v := &version{Pipeline: newPipeline(path, ""), specs: specs, blocks: map[string]writtenBlock{}}
-	v.locals, v.hidden = hcl.Attributes{}, map[string]bool{}
-	if len(source) > MaxFileSize || v.parse(source) != nil {
+// readVersion reports false for a pipeline that is not there, or is not HCL.
+func readVersion(path, dir string, tree Tree, specs map[[2]string]*host.Spec) (*version, bool) {
+	v := &version{Pipeline: newPipeline(path, dir), specs: specs, blocks: map[string]writtenBlock{}, hidden: map[string]bool{}}
+	v.tree, v.tolerant = tree, true
+	source, err := v.read(filepath.Base(path))
+	if err != nil || v.parse(source) != nil {
 		return nil, false
 	}
 	// What has a fault stays unknown, and is compared as it is written.
 	content, _, _ := v.file.Body.PartialContent(fileSchema)
-	byKind, variables := content.Blocks.ByType(), map[string]cty.Value{}
-	for _, block := range byKind["variable"] {
-		variables[block.Labels[0]], _ = v.variableValue(block, nil)
+	v.root.blocks = content.Blocks
+	_ = v.load(v.root, func() hcl.Diagnostics {
+		variables := map[string]cty.Value{}
+		for _, block := range content.Blocks.OfType("variable") {
+			variables[block.Labels[0]], _ = v.variableValue(v.root, block, nil)
+		}
+		v.root.scope.Variables["var"] = cty.ObjectVal(variables)
+		return nil
+	})
+	type use struct {
+		module *module
+		body   hcl.Body
 	}
-	v.scope.Variables["var"] = cty.ObjectVal(variables)
-	_ = v.loadDeclared(byKind)
-	_ = v.loadBlocks(host.Importer, byKind[host.Importer])
-	_ = v.loadLocals(byKind["locals"])
-	_ = v.loadBlocks(host.Checker, byKind[host.Checker])
-	for _, block := range byKind["locals"] {
-		attributes, _ := block.Body.JustAttributes()
-		maps.Copy(v.locals, attributes)
-	}
-	for _, block := range byKind["plugin"] {
-		v.Plugins[block.Labels[0]] = new(Plugin)
-	}
-	loaded := map[*hclsyntax.Body]bool{}
+	loaded := map[use]bool{}
 	for _, b := range v.Blocks {
-		loaded[b.syntax.Body.(*hclsyntax.Body)] = true
+		loaded[use{b.module, b.syntax.Body}] = true
 		v.add(b.Kind+"."+b.Address(), b, true)
 	}
-	for _, block := range v.file.Body.(*hclsyntax.Body).Blocks {
-		if b := (&Block{Kind: block.Type, syntax: block.AsHCLBlock(), scope: v.scope}); !loaded[block.Body] {
-			if len(block.Labels) == 2 {
-				b.Type = block.Labels[0]
+	for _, m := range v.modules {
+		loaded[use{m.parent, m.call.Body}] = true
+	}
+	for _, m := range append([]*module{v.root}, v.modules...) {
+		blocks := m.blocks
+		if m == v.root { // also those with a wrong type or too few labels
+			blocks = nil
+			for _, block := range v.file.Body.(*hclsyntax.Body).Blocks {
+				blocks = append(blocks, block.AsHCLBlock())
 			}
-			v.add(strings.Join(append([]string{block.Type}, block.Labels...), "."), b, false)
+		}
+		for _, block := range blocks {
+			b, labels := &Block{Kind: block.Type, syntax: block, module: m, scope: m.scope}, slices.Clone(block.Labels)
+			isLoaded := loaded[use{m, block.Body}]
+			if isLoaded && b.Kind != moduleKind || m != v.root && b.Kind == testHeader.Type || v.isOff(b) {
+				continue
+			}
+			if len(labels) == 2 {
+				b.Type = labels[0]
+			}
+			if last := len(labels) - 1; last >= 0 {
+				if labels[last] = m.qualify(labels[last]); b.Kind == moduleKind && !isLoaded {
+					v.unread = append(v.unread, labels[last])
+				}
+			} else if m != v.root {
+				labels = []string{m.name}
+			}
+			v.add(strings.Join(append([]string{block.Type}, labels...), "."), b, false)
 		}
 	}
 	return v, true
 }
 
+// isOff reports whether a module's variables leave a rule out.
+func (v *version) isOff(b *Block) bool {
+	attribute := b.switches()[enabled]
+	if attribute == nil {
+		return false
+	}
+	on, diags := v.evaluateSwitch(attribute.AsHCLAttribute(), b.scope)
+	return !on && !diags.HasErrors()
+}
+
+// textOf returns some of a file's text on one line.
+func (v *version) textOf(at hcl.Range) string {
+	return oneLine(at.SliceBytes(v.files[at.Filename].Bytes))
+}
+
 func (v *version) add(address string, b *Block, expanded bool) {
 	block, found := v.blocks[address] // there may be several blocks of locals
 	if !found {
-		block = writtenBlock{b.Kind, v.Plugins[b.Type] != nil, map[string]written{}}
+		block = writtenBlock{b.Kind, b.module, v.Plugins[b.Type] != nil, map[string]written{}}
 		v.blocks[address] = block
 	}
 	roots := map[string][]string{}
@@ -102,22 +141,25 @@ func (v *version) add(address string, b *Block, expanded bool) {
 	}
 	body := b.syntax.Body.(*hclsyntax.Body)
 	for name, attribute := range body.Attributes {
-		if name == forEach && expanded {
+		if b.switches()[name] != nil && expanded {
 			continue
 		}
 		if value := v.valueOf(b, attribute.Expr, roots[name]); value.text != "" {
+			if name == sourceSetting {
+				value = written{text: fetch.Hide(value.text)}
+			}
 			block.settings[name] = value
 		}
 	}
 	for _, inner := range body.Blocks {
-		block.settings[inner.Type] = written{text: block.settings[inner.Type].text + oneLine(inner.Range().SliceBytes(v.file.Bytes))}
+		block.settings[inner.Type] = written{text: block.settings[inner.Type].text + v.textOf(inner.Range())}
 	}
 }
 
 func (v *version) valueOf(b *Block, e hclsyntax.Expression, roots []string) written {
 	switch {
 	case b.Kind == "variable" || b.Kind == "locals":
-		return written{text: oneLine(e.Range().SliceBytes(v.file.Bytes))}
+		return written{text: v.textOf(e.Range())}
 	case len(roots) > 0:
 		if text, diags := expr.Resolve(e, b.scope, roots...); !diags.HasErrors() {
 			return written{text: text}
@@ -127,14 +169,14 @@ func (v *version) valueOf(b *Block, e hclsyntax.Expression, roots []string) writ
 			return writtenOf(value)
 		}
 	}
-	v.hide(e)
+	v.hide(b.module, e)
 	if each := b.syntax.Body.(*hclsyntax.Body).Attributes[forEach]; each != nil {
-		v.hide(each.Expr)
+		v.hide(b.module, each.Expr)
 	}
-	return written{text: oneLine(e.Range().SliceBytes(v.file.Bytes))}
+	return written{text: v.textOf(e.Range())}
 }
 
-func (v *version) hide(e hcl.Expression) {
+func (v *version) hide(m *module, e hcl.Expression) {
 	for _, traversal := range e.Variables() {
 		root := traversal.RootName()
 		if root != "var" && root != "local" {
@@ -143,13 +185,19 @@ func (v *version) hide(e hcl.Expression) {
 		var names []string
 		if len(traversal) > 1 {
 			names = []string{stepName(traversal[1])}
-		} else if all := v.scope.Variables[root]; all.Type().IsObjectType() {
+		} else if all := m.scope.Variables[root]; all.Type().IsObjectType() {
 			names = slices.Collect(maps.Keys(all.Type().AttributeTypes()))
 		}
 		for _, name := range names {
-			seen := v.hidden[root+"."+name]
-			if v.hidden[root+"."+name] = true; !seen && root == "local" && v.locals[name] != nil {
-				v.hide(v.locals[name].Expr)
+			key := root + "." + m.qualify(name)
+			seen := v.hidden[key]
+			if v.hidden[key] = true; seen || root != "local" {
+				continue
+			}
+			for _, block := range m.blocks.OfType("locals") {
+				if local := block.Body.(*hclsyntax.Body).Attributes[name]; local != nil {
+					v.hide(m, local.Expr)
+				}
 			}
 		}
 	}
@@ -170,7 +218,7 @@ func writtenOf(value cty.Value) (w written) {
 		return w
 	case t == referenceType:
 		b := value.EncapsulatedValue().(*Block)
-		if w.text = b.Address(); declaredSettings[b.Kind] == nil {
+		if w.text = b.Address(); declaredSettings[b.Kind] == nil && b.Kind != moduleKind {
 			w.text = b.Kind + "." + w.text
 		}
 	case t == cty.String:
@@ -180,6 +228,10 @@ func writtenOf(value cty.Value) (w written) {
 	case t == cty.Number:
 		f, _ := value.AsBigFloat().Float64() // as a plugin gets it
 		w.text, w.number = strconv.FormatFloat(f, 'f', -1, 64), big.NewFloat(f)
+	case t.IsCapsuleType():
+		w.text = "a condition"
+	case t.IsObjectType() && t.HasAttribute(wholeModule):
+		return writtenOf(value.GetAttr(wholeModule))
 	case t.IsMapType() || t.IsObjectType():
 		members := value.AsValueMap()
 		w.items = []string{}

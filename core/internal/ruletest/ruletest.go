@@ -28,11 +28,11 @@ import (
 // Run runs a pipeline's test blocks: each has one checker decide inline
 // evidence. It runs no exporter, and no importer but those that derive, and writes no bundle.
 func Run(ctx context.Context, config *session.Config, source api.Source) (*api.TestReport, error) {
-	p, err := session.LoadPipeline(source)
+	p, err := pipeline.LoadOrModule(session.PipelineFile(source), source.Vars)
 	if err != nil {
 		return nil, err
 	}
-	tests, err := p.Tests()
+	suites, err := p.Suites()
 	if err != nil {
 		return nil, err
 	}
@@ -41,27 +41,37 @@ func Run(ctx context.Context, config *session.Config, source api.Source) (*api.T
 		return nil, err
 	}
 	defer s.Close()
-	plan, err := s.Plan(p, session.Scope{Wants: func(b *pipeline.Block) bool { return b.Kind == host.Checker || b.TakesInput() }, PolicyOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	report := &api.TestReport{Passed: len(tests) > 0, Tests: []api.TestResult{}, Untested: []string{}}
-	blocks := map[string]model.CheckerBlock{}
-	for _, block := range plan.Policy.Checkers {
-		blocks[block.Address()] = block
-		if !slices.ContainsFunc(tests, func(t pipeline.Test) bool { return t.Checker[0] == block.Address() }) {
-			report.Untested = append(report.Untested, block.Address())
-		}
-	}
-	for _, test := range tests {
-		decisions, err := decideTest(s, plan, blocks[test.Checker[0]], test)
+	report := &api.TestReport{Passed: true, Tests: []api.TestResult{}, Untested: []string{}}
+	tested := map[string]bool{}
+	for _, suite := range suites {
+		plan, err := Plan(s, suite)
 		if err != nil {
-			return nil, fmt.Errorf("%s line %d: test %q: %w", test.File, test.Line, test.Name, err)
+			return nil, err
 		}
-		result := testResult(test, decisions)
-		report.Tests, report.Passed = append(report.Tests, result), report.Passed && result.Passed
+		for _, test := range suite.Tests {
+			at := slices.IndexFunc(plan.Policy.Checkers, func(b model.CheckerBlock) bool { return b.Address() == test.Checker[0] })
+			decisions, err := decideTest(s, plan, plan.Policy.Checkers[at], test)
+			if err != nil {
+				return nil, fmt.Errorf("%s line %d: test %q: %w", test.File, test.Line, test.Name, err)
+			}
+			result := testResult(test, decisions)
+			report.Tests, report.Passed = append(report.Tests, result), report.Passed && result.Passed
+			tested[plan.Block(host.Checker, test.Checker[0]).Definition()] = true
+		}
 	}
+	for _, b := range suites[0].Blocks {
+		if b.Kind == host.Checker && !tested[b.Definition()] {
+			report.Untested = append(report.Untested, b.Address())
+		}
+	}
+	slices.Sort(report.Untested)
+	report.Passed = report.Passed && len(report.Tests) > 0
 	return report, nil
+}
+
+// Plan decodes and validates the blocks that a suite's tests can reach.
+func Plan(s *session.Session, suite pipeline.TestSuite) (*pipeline.Plan, error) {
+	return s.Plan(suite.Pipeline, session.Scope{Wants: func(b *pipeline.Block) bool { return b.Kind == host.Checker || b.TakesInput() }, PolicyOnly: true})
 }
 
 func testResult(test pipeline.Test, decisions []model.Decision) api.TestResult {

@@ -48,6 +48,7 @@ var recipes = []recipe{
 type draft struct {
 	api.Scaffold
 	dir     string // absolute; the pipeline's paths start here
+	loader  *adhoc.Loader
 	inputs  []*adhoc.Input
 	broken  []*adhoc.Input // found, and not readable
 	rules   strings.Builder
@@ -146,7 +147,7 @@ func (d *draft) gather(read *adhoc.Loader, options api.InitOptions) error {
 			return err
 		}
 	}
-	d.inputs, d.Notes = read.Inputs, append(d.Notes, read.Notes...)
+	d.loader, d.inputs, d.Notes = read, read.Inputs, append(d.Notes, read.Notes...)
 	show := api.ShowOptions{LowerIsBetter: options.LowerIsBetter, HigherIsBetter: options.HigherIsBetter}
 	for _, in := range d.inputs {
 		readMembers(read, in)

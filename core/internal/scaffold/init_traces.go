@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/evpipe/evpipe/core/bundle"
-	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/engine/api"
+	"github.com/evpipe/evpipe/core/internal/adhoc"
 	"github.com/evpipe/evpipe/core/model"
 )
 
@@ -36,15 +36,19 @@ func contractRecipe(d *draft) error {
 		if in.HasRules || !slices.ContainsFunc(in.Runs, func(run *bundle.Run) bool { return run.Traces > 0 }) {
 			continue
 		}
+		hasModule, err := d.offerAgentModule(in)
+		if err != nil {
+			return err
+		}
 		for _, c := range starterContracts {
-			if slices.ContainsFunc(in.Overviews, func(run *api.RunOverview) bool { return run.EventTypes[c.needs] == 0 }) {
+			if !everyRunHas(in, c.needs) || hasModule && (c.needs == model.ToolCalled || c.needs == model.LLMRequest) {
 				continue
 			}
 			settings := append([]string{"input = " + in.Reference()}, c.settings...)
 			if c.needs == model.ToolCalled {
-				if identified, err := callsHaveIDs(in.Runs); err != nil {
+				if facts, err := factsOf(in.Runs); err != nil {
 					return err
-				} else if identified {
+				} else if !facts.lacksIDs {
 					settings = append(settings, "same = event.payload.call_id")
 				}
 			}
@@ -60,21 +64,6 @@ checker "contract" "refund_was_approved" {
 	return nil
 }
 
-// callsHaveIDs reports whether every tool call, result and error has a call_id.
-func callsHaveIDs(runs []*bundle.Run) (bool, error) {
-	all := true
-	for _, run := range runs {
-		err := run.VisitTraces(bundle.TraceVisitor{Event: func(_ *model.Trace, _ int, event model.Event) error {
-			switch string(event.Type) {
-			case model.ToolCalled, model.ToolResult, model.ToolError:
-				id := string(canon.Member(event.Payload(), "call_id"))
-				all = all && id != "" && id != `""` && id != "null"
-			}
-			return nil
-		}})
-		if err != nil {
-			return false, err
-		}
-	}
-	return all, nil
+func everyRunHas(in *adhoc.Input, eventType string) bool {
+	return !slices.ContainsFunc(in.Overviews, func(run *api.RunOverview) bool { return run.EventTypes[eventType] == 0 })
 }

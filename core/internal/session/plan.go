@@ -102,9 +102,13 @@ func (s *Session) CheckFormats(plan *pipeline.Plan, withExporters bool) error {
 		if err != nil {
 			continue // its blocks will say why it did not start
 		}
-		if err := plugin.CheckFormat(version); err != nil {
+		needed := version
+		if b.Kind == host.Exporter { // only these read the context
+			needed = max(version, model.FormatOf(&plan.Context))
+		}
+		if err := plugin.CheckFormat(needed); err != nil {
 			told[b.Type] = true
-			diags = append(diags, b.Fault("", "Plugin is too old", "The "+err.Error()+". An advisory rule, a waiver with a bound or an importer with an input needs format 2.")...)
+			diags = append(diags, b.Fault("", "Plugin is too old", "The "+err.Error()+". A module, an advisory rule, a waiver with a bound or an importer with an input needs format 2.")...)
 		}
 	}
 	return plan.Error(diags)
