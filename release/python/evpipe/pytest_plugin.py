@@ -1,15 +1,17 @@
 """Fixtures that record scores and events, and the option that gates a pytest session on a pipeline."""
 
+from __future__ import annotations  # every session loads this module, also under a pytest that lacks these types
+
 import os
 from collections.abc import Generator, Mapping
 from pathlib import Path
-from typing import Any, Optional, SupportsFloat
+from typing import Any, SupportsFloat
 
 import pytest
 
 from . import _tables
 
-_RECORDS = pytest.StashKey[list[tuple[str, str]]]()
+_RECORDS = "_evpipe_records"
 
 
 class RecordScore:
@@ -18,7 +20,7 @@ class RecordScore:
     def __init__(self, records: list[tuple[str, str]]) -> None:
         self._records = records
 
-    def __call__(self, metric: str, value: Optional[SupportsFloat], /, **tags: object) -> None:
+    def __call__(self, metric: str, value: SupportsFloat | None, /, **tags: object) -> None:
         """Record a number, True or False, or None for a case that could not be graded."""
         score = _tables.plain(value)
         if not isinstance(metric, str) or not metric or not isinstance(score, (int, float, type(None))):
@@ -34,7 +36,7 @@ class RecordEvent:
     def __init__(self, records: list[tuple[str, str]]) -> None:
         self._records = records
 
-    def __call__(self, kind: str, payload: Optional[Mapping[str, object]] = None, /) -> None:
+    def __call__(self, kind: str, payload: Mapping[str, object] | None = None, /) -> None:
         """Record an event, such as tool_called, with its payload as that is now."""
         if not isinstance(kind, str) or not kind or not isinstance(payload, (Mapping, type(None))):
             raise TypeError("record_event takes an event's type, and then its payload as a dict")
@@ -54,7 +56,7 @@ def record_event(request: pytest.FixtureRequest) -> RecordEvent:
 
 
 def _begin(request: pytest.FixtureRequest, fixture: str) -> list[tuple[str, str]]:
-    records: list[tuple[str, str]] = request.node.stash.setdefault(_RECORDS, [])
+    records: list[tuple[str, str]] = vars(request.node).setdefault(_RECORDS, [])
     records.append((fixture, ""))  # a test may ask for the fixture only as it runs
     return records
 
@@ -65,7 +67,7 @@ class _Sender:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
         report = (yield).get_result()
-        records = item.stash.get(_RECORDS, [])
+        records = getattr(item, _RECORDS, [])
         report.evpipe_records = records[:]
         del records[: len(report.evpipe_records)]
 
@@ -88,8 +90,11 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     # The command importer sets both. Its own pipeline is then the gate, and a second one might start pytest again.
     out_dir = os.environ.get("EVPIPE_OUT_DIR") if os.environ.get("EVPIPE_ROUND") else None
-    if not (given or configured or out_dir):
+    is_supported = hasattr(pytest, "Config")
+    if not (given or configured or (out_dir and is_supported)):
         return
+    if not is_supported:
+        raise pytest.UsageError("evpipe's gate needs pytest 7 or later; upgrade pytest")
     from . import _session  # a session that did not ask does not pay for it
 
     config.pluginmanager.register(_Sender())
@@ -102,4 +107,6 @@ def pytest_configure(config: pytest.Config) -> None:
         pipeline = home / (given or configured)
         if not pipeline.is_file():
             raise pytest.UsageError(f"evpipe's pipeline {pipeline} is not there")
-        config.pluginmanager.register(_session.Gate(config, pipeline, is_for_whole_suite=not given))
+        # An --evpipe in addopts is configuration too, and says nothing of the paths that were typed this time.
+        is_typed = any(str(argument).split("=")[0] == "--evpipe" for argument in config.invocation_params.args)
+        config.pluginmanager.register(_session.Gate(config, pipeline, is_for_whole_suite=not is_typed))

@@ -19,7 +19,11 @@ class Error(Exception):
 
 
 class _Part:
-    """A part of a result. Python would take any of them to be true, and so let `assert result.gate` pass."""
+    """A part of a result, which is built from its JSON."""
+
+
+class _Answer(_Part):
+    """A part that could be taken for a verdict. By default Python would let an assert on it pass."""
 
     def __bool__(self) -> bool:
         raise TypeError(
@@ -29,7 +33,7 @@ class _Part:
 
 
 @dataclass(frozen=True, repr=False)
-class Report(_Part):
+class Report(_Answer):
     """A command's whole result, which is displayed as the command prints it."""
 
     text: str
@@ -127,7 +131,7 @@ class Finding(_Part):
 
 
 @dataclass(frozen=True)
-class Decision(_Part):
+class Decision(_Answer):
     id: str
     checker: str
     run: str
@@ -169,7 +173,7 @@ class Ids(_Part):
 
 
 @dataclass(frozen=True)
-class MetricChange(_Part):
+class MetricChange(_Answer):
     name: str
     answer: Literal["better", "worse", "cannot tell"]
     why: str
@@ -190,7 +194,7 @@ class MetricChange(_Part):
 
 
 @dataclass(frozen=True)
-class Pair(_Part):
+class Pair(_Answer):
     baseline: RunLabel
     candidate: RunLabel
     metrics: list[MetricChange]
@@ -217,7 +221,7 @@ class Comparison(Report):
 
 
 @dataclass(frozen=True)
-class Place(_Part):
+class Place(_Answer):
     system: str
     mean: Optional[float]
     lower: Optional[float]
@@ -230,7 +234,7 @@ class Place(_Part):
 
 
 @dataclass(frozen=True)
-class RankedMetric(_Part):
+class RankedMetric(_Answer):
     name: str
     suite: str
     ranked: bool

@@ -35,7 +35,7 @@ GOOD = "import os, pytest\ndef test_a(record_score): record_score('correct', Tru
 def session(pytester: pytest.Pytester, tests: str, *arguments: str, gate: str = GATE) -> tuple[int, str]:
     (pytester.path / "gate.hcl").write_text(gate)
     pytester.makepyfile(test_it=tests)
-    result = pytester.runpytest_inprocess("--assert=plain", "--tb=line", *arguments)
+    result = pytester.runpytest_inprocess("--assert=plain", "--tb=line", "-pno:unraisableexception", *arguments)
     return result.ret, result.stdout.str() + result.stderr.str()
 
 
@@ -82,8 +82,9 @@ def test_sessions(pytester: pytest.Pytester, more: str, arguments: list[str], co
     assert got == code and said in output
 
 
-def test_a_configured_gate_needs_every_file_and_keeps_no_old_pass(pytester: pytest.Pytester) -> None:
-    pytester.makeini("[pytest]\nevpipe_pipeline = gate.hcl")
+@pytest.mark.parametrize("setting", ["evpipe_pipeline = gate.hcl", "addopts = --evpipe=gate.hcl"])
+def test_a_configured_gate_needs_every_file_and_keeps_no_old_pass(pytester: pytest.Pytester, setting: str) -> None:
+    pytester.makeini("[pytest]\n" + setting)
     pytester.makepyfile(test_other=GOOD)
     summary = pytester.path / "summary.md"
     assert session(pytester, GOOD, ".")[0] == 0 and "HOLDS" in summary.read_text(encoding="utf-8")
