@@ -74,6 +74,7 @@ func describePolicy(b *bundle.Bundle) ([]policyGroup, error) {
 		{"Approvers", blocksOf(p.Approvers)},
 		{"Runners", blocksOf(p.Runners)},
 		{"Importers", blocksOf(p.Importers)},
+		{"Modules and fetched plugins", originsOf(b.Context.Origins)},
 	}
 	if p.Gate != nil {
 		gate := blocksOf([]*model.Gate{p.Gate})
@@ -81,6 +82,13 @@ func describePolicy(b *bundle.Bundle) ([]policyGroup, error) {
 		groups = append(groups, policyGroup{"Gate", gate})
 	}
 	return slices.DeleteFunc(groups, func(g policyGroup) bool { return len(g.Blocks) == 0 }), nil
+}
+
+func originsOf(origins map[string]model.Origin) (described []policyBlock) {
+	for _, name := range slices.Sorted(maps.Keys(origins)) {
+		described = append(described, policyBlock{Name: name, Fields: blocksOf([]model.Origin{origins[name]})[0].Fields})
+	}
+	return described
 }
 
 // blocksOf goes by the stored form, so that a field that a block gains is shown too.

@@ -25,6 +25,7 @@ jobs:
       - name: Make the evidence
         <% template "key" %>
         run: |
+          test ! -f "${PIPELINE%.hcl}.lock" || evpipe get -f "$PIPELINE" --locked
           evpipe run -f "$PIPELINE" --commit "$COMMIT" --no-export --out "$RUNNER_TEMP/evidence.evp" ||
             test -s "$RUNNER_TEMP/evidence.evp"
       - uses: actions/upload-artifact@v4
