@@ -69,7 +69,8 @@ type Package struct {
 	Pin
 }
 
-// Dir returns the package's folder, from the project's. It does not depend on the URL, so a mirror gives the same policy.
+// Dir returns the package's folder, from the project's. The URL is no part of it, so a mirror gives the
+// same policy.
 func (p Package) Dir() string {
 	return path.Join(Cache, p.Commit[:12]+"-"+canon.HexSum([]byte(p.Folder))[:6])
 }

@@ -105,7 +105,8 @@ func (p *Pipeline) variableValue(m *module, block *hcl.Block, flags map[string]s
 	return value, nil
 }
 
-// validateVariables holds each variable that has a value to its validation blocks: those that read a local, or the others.
+// validateVariables holds each variable that has a value to its validation blocks: those that read a local,
+// or the others.
 func (p *Pipeline) validateVariables(m *module, withLocals bool) (diags hcl.Diagnostics) {
 	for _, block := range m.blocks.OfType("variable") {
 		var v variable
