@@ -129,8 +129,8 @@ func (n *CaseNamer) Name(id string, values CaseValues) TraceCase {
 func (n *CaseNamer) AllDistinct() bool { return n.Case != "" && n.unnamed.Count == 0 && !n.repeats }
 
 var (
-	noCase      = model.Define("cases.unnamed_traces", `{traces} lack "{key}" and keep their own ids, which pair with no other run's; the first is {trace}`, "traces", "key", "trace")
-	sameAttempt = model.Define("cases.same_attempt", "several traces are {trace}; give them one session id if they are its turns, or else different attempts", "trace")
+	noCase      = model.Define("cases.unnamed_traces", `{traces} lack "{key}" and keep their own ids, so they cannot be paired with the traces of another run; the first is {trace}`, "traces", "key", "trace")
+	sameAttempt = model.Define("cases.same_attempt", "several traces have the case and attempt {trace}; if they are turns of one conversation, give them one session id, and otherwise give them different attempts", "trace")
 )
 
 // Report notes on the run the traces that have no case, and those that may be turns of one attempt.

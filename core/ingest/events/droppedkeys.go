@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	droppedKeys = model.Define("events.dropped_keys", "these top-level keys are no part of an event, and were dropped: {keys}", "keys")
+	droppedKeys = model.Define("events.dropped_keys", "these top-level keys are not part of an event, and were dropped: {keys}", "keys")
 	lostFields  = model.Define("events.lost_fields", `events that have no "payload" have {keys} in its place, which no rule can read; move their fields into "payload"`, "keys")
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/evpipe/evpipe/core/x/suggest"
 )
 
-var nodeRedacted = model.Define("events.node_redacted", `a "node_id" held a redacted value and was left out, which rules cannot tell; keep private values out of it`)
+var nodeRedacted = model.Define("events.node_redacted", `a "node_id" held a redacted value and was left out, so rules see an event with no node; keep private values out of node_id`)
 
 // Rewrite writes an importer's runs again, without the named fields and without the fields that
 // repeat their values, and lists both as withheld. A copy may come before its source, so this

@@ -15,12 +15,12 @@ import (
 
 var (
 	noteMixed        = model.Define("table.mixed_columns", "these columns hold more text than scores, and were not read as metrics: {columns}", "columns")
-	noteNumbered     = model.Define("table.numbered_cases", "no column names the case, so cases are numbered by row; that two files list the same cases is not known")
+	noteNumbered     = model.Define("table.numbered_cases", "no column names the case, so cases are numbered by row; a comparison cannot check that two files list the same cases, so add an id column")
 	noteRepeats      = model.Define("table.repeats", "no column names the attempt, so the {rows} that came again for a case counted as repeats of it", "rows")
-	noteUneven       = model.Define("table.uneven", "its metrics differ in their rows, and in a rule a case with no row for a metric counts as missing; if some apply to only some cases, set sparse = true")
-	noteErrored      = model.Define("table.errored", `the column "{column}" tells of an error in {rows} of the file, so those scores are missing; list it in ignore if they stand`, "column", "rows")
+	noteUneven       = model.Define("table.uneven", "some cases have no row for some metrics, and a rule counts those scores as missing; if some apply to only some cases, set sparse = true")
+	noteErrored      = model.Define("table.errored", `the column "{column}" reports an error in {rows} of the file, so those scores are missing; if the scores are valid, list the column in ignore`, "column", "rows")
 	noteRowIDs       = model.Define("table.row_ids", `"{column}" only numbers the rows, so "{case}" names the case; set case = "{column}" if each row is a case`, "column", "case")
-	notePlaceholders = model.Define("table.placeholders", `"{column}" is 0 in each of the {rows} that failed, so those scores are missing; if they stand, set ignore = [{marks}]`, "column", "rows", "marks")
+	notePlaceholders = model.Define("table.placeholders", `"{column}" is 0 in each of the {rows} that failed, so those scores are missing; if the zeros are real scores, set ignore = [{marks}]`, "column", "rows", "marks")
 	noteTotals       = model.Define("table.totals", "left out as totals: {rows}", "rows")
 )
 
@@ -71,7 +71,7 @@ func (r *reading) checkLoneRecord() error {
 	if path == "" || isSettled || isSummary || m.flattened.has(holder) && r.naming != none && !r.guessed {
 		return nil
 	}
-	return fmt.Errorf("the file is one record with more records within it; if those are no cases, set ignore = [%q]", holder)
+	return fmt.Errorf("the file is one record with more records within it; if those are not cases, set ignore = [%q]", holder)
 }
 
 // finish says on each run what was assumed, and why it may not be whole.

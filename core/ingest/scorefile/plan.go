@@ -267,7 +267,7 @@ func (p *planner) findCase(plan *plan) {
 	// A first column of text may hold prompts, so only its digest names the case.
 	if len(p.columns) > 0 && !p.taken[0] && p.tallies[0].mostlyText() && !isAmong(p.columns[0], textNames, proseNames) {
 		if plan.input = p.take(0); p.MetricOf == nil && isAmong(p.columns[0], metricNames[:2]) {
-			p.fail(fmt.Errorf("the rows are metrics, and no column is plainly their value; name it in value. The columns are %s", model.List(p.columns)))
+			p.fail(fmt.Errorf("the rows are metrics, and it is not clear which column holds their values; name it in value. The columns are %s", model.List(p.columns)))
 		}
 	}
 }

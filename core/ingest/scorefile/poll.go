@@ -172,7 +172,7 @@ func (p *poll) nameSides(system string) error {
 	switch order := Fold(p.votes[0].orderAsGiven); {
 	case len(names) > 0 && named[names[0]] > lettered:
 		if len(names) > 2 && 2*named[names[2]] > named[names[1]] {
-			return fmt.Errorf("the column %q has more than two names, and no columns say which two met; add model_a and model_b, "+
+			return fmt.Errorf("the column %q has more than two names, and no columns say which two were compared; add model_a and model_b, "+
 				"or list it in ignore if it holds no votes", p.table.Columns[p.ballot.votes[0]])
 		}
 		other := "baseline"

@@ -21,7 +21,7 @@ const MaxRuns = 1000
 // fewRuns can all be held open with no care for memory.
 const fewRuns = 16
 
-var errTotal = errors.New(`this looks like a row of totals, which is no case; remove it, or set totals = "skip", or totals = "case" if it is one`)
+var errTotal = errors.New(`this looks like a row of totals, and not a case; remove it, or set totals = "skip", or totals = "case" if it is one`)
 
 // A reading is one pass over a table, which writes its runs by one plan.
 type reading struct {

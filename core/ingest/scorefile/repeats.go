@@ -167,7 +167,7 @@ func (r *reading) checkDuplicate(earlier, t duplicate) error {
 	case r.guessed:
 		return fmt.Errorf("%s has the same %q, so that column may not name the case; name the one that does in case", place, naming)
 	case r.input != none && earlier.spare[len(r.spare)] != t.spare[len(r.spare)]:
-		return fmt.Errorf("%s has the same %q but another %q, so this is no repeat; name the latter in case, system_column or ignore", place, naming, r.table.Columns[r.input])
+		return fmt.Errorf("%s has the same %q but another %q, so this is not another attempt; name the second column in case, system_column or ignore", place, naming, r.table.Columns[r.input])
 	case r.headers > 0:
 		return errors.New(place + " has the same case, and the header is repeated, as if files were joined; list the files in path, or add a column named system or attempt")
 	}

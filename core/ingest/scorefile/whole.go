@@ -11,13 +11,13 @@ import (
 
 var (
 	saysPartial = model.Define("table.partial", `its key "{key}" says that it holds only part of the run; save the whole run in one file, `+
-		`or set ignore = ["{key}"] if it is whole`, "key")
+		`or set ignore = ["{key}"] if the file is complete`, "key")
 	saysMoreRows = model.Define("table.rows_elsewhere", `its key "{key}" counts {stated}, and the rows show only {found}; give each case a row, `+
 		`with an empty score if it errored, or set ignore = ["{key}"] if that key counts something else`, "key", "stated", "found")
 	hasMoreRows = model.Define("table.rows_within", `its key "{key}" holds more rows, which were not read; move them into the list of rows, `+
-		`or set ignore = ["{key}"] if they are no further cases`, "key")
+		`or set ignore = ["{key}"] if they are not cases`, "key")
 	titleSaysPartial = model.Define("table.partial_title", "a line above its header says that it holds only part of the run; "+
-		"save the whole run in one file, or remove that line if it is whole")
+		"save the whole run in one file, or remove that line if the file is complete")
 )
 
 // The keys beside a list of rows that say how much of the run it holds, as Fold gives them.

@@ -18,7 +18,7 @@ var (
 		"the judge has no bias for a position, which would be part of win_rate. Judge each case in both orders", "system", "position", "count", "cases")
 	noteNoOrder = model.Define("preference.no_order", "the table does not say which answer was shown first: this does not establish that the judge has no bias for a position. "+
 		"Judge each case in both orders, and name the systems in model_a and model_b")
-	noteRandomOrder = model.Define("preference.random_order", "not every case was judged in both orders, so win_rate and position_bias take it that the order was drawn at random")
+	noteRandomOrder = model.Define("preference.random_order", "not every case was judged in both orders, so win_rate and position_bias assume that the order was drawn at random")
 	noteLacksOrder  = model.Define("preference.lacks_order", "{cases} had only one of the two orders, and the other counts as a missing vote", "cases")
 	noteUnreadVotes = model.Define("preference.unreadable", "missing, and not taken for ties: {votes} that could not be read", "votes")
 )

@@ -14,7 +14,7 @@ import (
 var (
 	versionsDiffer   = sdk.Define("bundle.versions_differ", "its shards ran different versions of the {what}: {versions}", "what", "versions")
 	inShards         = sdk.Define("bundle.in_shards", "in {bundles}: {note}", "bundles", "note")
-	evaluatorsDiffer = sdk.Define("bundle.evaluators_differ", "that its shards measure alike: they have different versions of {evaluators}", "evaluators")
+	evaluatorsDiffer = sdk.Define("bundle.evaluators_differ", "that its shards were graded in the same way: they have different versions of {evaluators}", "evaluators")
 	figuresLost      = sdk.Define("bundle.figures_lost", "corpus-level figures cannot be merged, and were left out: {names}", "names")
 )
 
@@ -143,7 +143,7 @@ func describeEventTypes(run *sdk.RunWriter, shards []Shard) error {
 			run.EventTypes = slices.Clone(s.EventTypes)
 		default:
 			if run.EventTypes = slices.DeleteFunc(run.EventTypes, func(name string) bool { return !s.CanShow(name) }); len(run.EventTypes) == 0 {
-				return fmt.Errorf("%s can show no type of event that the other shards can, so they are not shards of one run", s.Name)
+				return fmt.Errorf("%s has no type of event in common with the other shards, so they are not shards of one run", s.Name)
 			}
 		}
 	}

@@ -27,7 +27,7 @@ type header struct {
 	top []header
 }
 
-var errRowAbove = errors.New("this stands above the header and looks like a case, which would not be read; " +
+var errRowAbove = errors.New("this row is above the header and looks like a case, which would not be read; " +
 	"move the header above it, or remove it if it is none")
 
 // firstRow returns the cells of the row below the header, or nil.

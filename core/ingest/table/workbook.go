@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	errNoWorkbook   = errors.New("this is an archive, and no .xlsx workbook; save the table as .xlsx or CSV")
+	errNoWorkbook   = errors.New("this is an archive, but not an .xlsx workbook; save the table as .xlsx or CSV")
 	errTooManyCells = fileio.LimitErrorf("the workbook has more than the limit of %d cells; save the table as CSV or Parquet", maxCells)
 )
 

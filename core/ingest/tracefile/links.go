@@ -131,7 +131,7 @@ func (k *links) sight(e *entry) sighting {
 	for _, id := range [...]*string{&conversation, &thread, &session} {
 		if ingest.IsStockSession([]byte(*id)) {
 			if k.stock == "" {
-				k.stock = fmt.Sprintf("the session %q is taken for a placeholder, and joins nothing; give each conversation an id of its own, or none", *id)
+				k.stock = fmt.Sprintf("the session %q looks like a placeholder, so its traces were not joined; give each conversation an id of its own, or none", *id)
 			}
 			*id = ""
 		}
@@ -323,7 +323,7 @@ func (k *links) name(files []file) {
 			g.traces = append(g.traces, s.own)
 		}
 		if g != s.own.group() && !files[s.file].recording.framed {
-			k.doubts.Add(fmt.Sprintf("the events of %q in %s have more than one conversation's id; give them one, or part them", s.own.value, files[s.file].Name))
+			k.doubts.Add(fmt.Sprintf("the events of %q in %s have more than one conversation's id; give them one id, or split them into separate traces", s.own.value, files[s.file].Name))
 		}
 	}
 	duplicates := map[string]int{}

@@ -70,7 +70,7 @@ importer "bundle" "baseline" {
 	Import:     importBundles,
 }
 
-var unsigned = sdk.Define("bundle.no_key", "who made {bundles}: no key was demanded", "bundles")
+var unsigned = sdk.Define("bundle.no_key", "who made {bundles}: no signature was checked; to demand one, set key", "bundles")
 
 // A shard is one run of one bundle.
 type shard struct {

@@ -18,7 +18,7 @@ import (
 var (
 	failed       = sdk.Define("command.failed", "{scenario}the program {problem}", "scenario", "problem")
 	moreFailures = sdk.Define("command.more_failures", "and {count} more such failures", "count")
-	unfinished   = sdk.Define("command.unfinished", "the program failed, so evidence may be lacking")
+	unfinished   = sdk.Define("command.unfinished", "the program failed, so some of its evidence may be missing")
 	runOnce      = sdk.Define("command.run_once", "that the program would give the same evidence again: it was run once")
 	lopsided     = sdk.Define("command.lopsided", "{scenario}it gave no {what}, and other scenarios did", "scenario", "what")
 	inScenario   = sdk.Define("command.in_scenario", "{scenario}{note}", "scenario", "note")

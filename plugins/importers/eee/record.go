@@ -13,13 +13,13 @@ import (
 )
 
 var (
-	noRows        = model.Define("eee.no_rows", "the record has no per-sample rows for this evaluation, so it has figures only")
-	noAggregate   = model.Define("eee.no_aggregate", "no aggregate file was found for these rows, so lost rows would not show")
+	noRows        = model.Define("eee.no_rows", "the record has no per-sample rows for this evaluation, so it has summary figures and no scores for a rule to read")
+	noAggregate   = model.Define("eee.no_aggregate", "no aggregate file was found for these rows, so evpipe cannot tell whether rows were lost; put the aggregate beside them, or set expect_cases")
 	altered       = model.Define("eee.checksum", "{file} does not have the checksum that its aggregate states", "file")
 	unstated      = model.Define("eee.unstated", "the aggregate has no result for the rows of {metric}", "metric")
 	lacksSamples  = model.Define("eee.lacks_samples", "{count} that the aggregate lists have no row, the first being {case}", "count", "case")
-	notMean       = model.Define("eee.not_mean", "{metric} is not the mean of its rows, so it is given as a figure only", "metric")
-	briefLatency  = model.Define("eee.brief_latency", "latency_ms is less than generation_time_ms on average, so latency_s is not the whole time of an answer; see generation_time_s")
+	notMean       = model.Define("eee.not_mean", "{metric} is not the mean of its rows, so it is shown as a summary figure, which no rule can pass on", "metric")
+	briefLatency  = model.Define("eee.brief_latency", "latency_ms is less than generation_time_ms on average, so latency_s is not the total time of an answer; see generation_time_s")
 	twoNames      = model.Define("eee.two_names", "the rows of {metric} do not all have the same evaluation_name", "metric")
 	anotherSystem = model.Define("eee.another_system", "some rows are of another model than the first row")
 )

@@ -18,9 +18,9 @@ const maxScenarios = 250_000
 
 var (
 	nothingAsserted = sdk.Define("evarness.nothing_asserted", "the proof declares no invariant, so it proves nothing")
-	notReproduced   = sdk.Define("evarness.not_reproduced", "a second run gave other events in {scenarios}, the first being {scenario}", "scenarios", "scenario")
+	notReproduced   = sdk.Define("evarness.not_reproduced", "a second run gave different events in {scenarios}, the first being {scenario}", "scenarios", "scenario")
 	noEvents        = sdk.Define("evarness.no_events", "the proof has no events for {scenarios}, so their digests and results are imported claims that cannot be rechecked; the first is {scenario}. Prove again without --no-events", "scenarios", "scenario")
-	otherGraph      = sdk.Define("evarness.other_graph", "{files} is not attached, as it does not give the proof's graph_sha256, {pin}; prove again, or give the graph as it was", "files", "pin")
+	otherGraph      = sdk.Define("evarness.other_graph", "{files} is not attached, as its digest is not the proof's graph_sha256, {pin}; prove again, or give the graph as it was", "files", "pin")
 	neverRerun      = sdk.Define("evarness.not_deterministic", "no second run was made of {scenarios} that Evarness calls not deterministic, the first being {scenario}", "scenarios", "scenario")
 	producersWord   = sdk.Define("evarness.imported", "that the scenarios ran and reproduced as the proof says, and its digests of fixtures and tools, are imported, not rechecked")
 	graphUnseen     = sdk.Define("evarness.graph_imported", "the digest of the graph is imported, not rechecked, as no graph was given")
@@ -89,7 +89,7 @@ func (im *importer) importDocument(src source) error {
 	return im.checkSignature(src, d, p)
 }
 
-func unsound(err error) error { return fmt.Errorf("the proof does not hold together: %w", err) }
+func unsound(err error) error { return fmt.Errorf("the proof is inconsistent: %w", err) }
 
 func (im *importer) newProof(src source, d document) (*proof, error) {
 	p := new(proof)
@@ -210,14 +210,14 @@ func (p *proof) finish(d document) error {
 		return err
 	}
 	if p.fit != nil && p.fit.Stranger != "" {
-		return fmt.Errorf("its events have a node %s that is not so in the graph that it pins", p.fit.Stranger)
+		return fmt.Errorf("its events have a node %s that does not match the graph that it pins", p.fit.Stranger)
 	}
 	if form := canon.Member(d["engine"], "canonicalization"); form != nil && string(form) != `"c1"` {
 		return errors.New("its canonicalization is not c1")
 	}
 	packages, pin := canon.Member(d["environment"], "packages"), canon.Member(d["environment"], "dependencies_sha256")
 	if packages != nil && pin != nil && string(pin) != `"`+canon.Digest(packages)+`"` {
-		return errors.New("its packages do not give its dependencies_sha256")
+		return errors.New("the digest of its packages does not match its dependencies_sha256")
 	}
 
 	run := &p.run.Run

@@ -92,7 +92,7 @@ func TestEditsToAProof(t *testing.T) {
 		"reproduced must be":          {`"reproduced":true`, `"reproduced":null`},
 		"sound":                       {`"p2"`, `"p1"`, `"event_chain"`, `"unread"`},
 		"has no event_chain":          {`"event_chain"`, `"unread"`},
-		"do not give its event_chain": {`chain-sha256:`, `chain-sha256:0`},
+		"does not match its event_chain": {`chain-sha256:`, `chain-sha256:0`},
 		"events_count is 4":           {`"events_count":3`, `"events_count":4`},
 		"not one for each":            {`["run-completes"]`, `["run-completes","other"]`},
 		`proof_version is "p3"`:       {`"p2"`, `"p3"`},

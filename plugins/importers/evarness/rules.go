@@ -68,7 +68,7 @@ func (im *importer) newRules(ids []string, pin string) (*rules, error) {
 			return nil, fmt.Errorf("contracts does not define %s, which the proof declares; add the file that does", model.List(undefined))
 		}
 		if standard == nil {
-			return nil, errors.New("the definitions in contracts are not those that the proof was made with, as they do not give its invariant_defs_sha256; prove again, or give the files as they were")
+			return nil, errors.New("the definitions in contracts are not those that the proof was made with, as their digest does not match its invariant_defs_sha256; prove again, or give the files as they were")
 		}
 	}
 	if undefined != nil {
@@ -117,7 +117,7 @@ func (r *rules) check(stated *results, id string, o *observed) error {
 		case row.OK:
 			passed++
 		case rechecked && breach == nil && r.pinned:
-			return fmt.Errorf("it says that %q is broken, and its events keep it", row.ID)
+			return fmt.Errorf("it says that %q is broken, but its events satisfy it", row.ID)
 		default:
 			r.broken[i].Add(placeOf(id, breach))
 		}

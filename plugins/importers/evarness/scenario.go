@@ -29,7 +29,7 @@ func (s *scenario) checkEvents(o *observed) error {
 	case s.Digest != o.trace.Digest:
 		return fmt.Errorf("its events give the digest %s, not the one it states", o.trace.Digest)
 	case s.Chain != nil && *s.Chain != o.chain.Sum():
-		return errors.New("its events do not give its event_chain")
+		return errors.New("the hash chain of its events does not match its event_chain")
 	case s.Count != nil && *s.Count != o.events:
 		return fmt.Errorf("it has %d events, and its events_count is %d", o.events, *s.Count)
 	case s.Status != o.trace.Status:

@@ -15,7 +15,7 @@ import (
 
 var (
 	flawed       = sdk.Define("evarness.flawed_trace", "{problem}", "problem")
-	flawedTraces = sdk.Define("evarness.flawed_traces", "events are lacking or out of place in {scenarios}, the first being {scenario}", "scenarios", "scenario")
+	flawedTraces = sdk.Define("evarness.flawed_traces", "events are missing or out of order in {scenarios}, the first being {scenario}", "scenarios", "scenario")
 )
 
 // soleGraph returns the graph for traces that pin none, or nil.
@@ -137,7 +137,7 @@ func (im *importer) importRunPage(src source, d document) error {
 		err = rules.check(stated, seen.trace.ID, &seen)
 	}
 	if err != nil {
-		return fmt.Errorf("the run's page does not hold together: %w", err)
+		return fmt.Errorf("the run's page is inconsistent: %w", err)
 	}
 	evarness.Declare(&r.run.Run, stated.ids(), "")
 	r.run.AddNote(pageUnread.With())

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	afterError = sdk.Define("formal.after_error", "the solver's answers after it rejected a command, which may be to other questions")
+	afterError = sdk.Define("formal.after_error", "the solver's answers after it rejected a command, since it may have answered different questions; correct the command that it rejected")
 	polarity   = sdk.Define("formal.polarity", "that {answer} proves each goal, and that no query is lost: the solver's output holds neither the goals nor an end mark", "answer")
 	unanswered = sdk.Define("formal.unanswered", "it ends in a label with no answer")
 

@@ -12,7 +12,7 @@ import (
 
 var (
 	violated   = sdk.Define("formal.violated", "TLC reports: {what}", "what")
-	noStates   = sdk.Define("formal.no_states", "anything of a model that has no state")
+	noStates   = sdk.Define("formal.no_states", "anything about a model that has no state")
 	onlyFinite = sdk.Define("formal.finite", "anything beyond the finite model and the properties that TLC's configuration gives")
 
 	tlcStart     = lazy.Regexp(`^TLC2? Version \d`)

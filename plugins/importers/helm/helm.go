@@ -129,7 +129,7 @@ type folder struct {
 
 var (
 	lacksFile  = model.Define("helm.lacks_file", "the run's folder has no {file}", "file")
-	lacksState = model.Define("helm.lacks_state", "the run's folder has no scenario_state.json, so neither failed requests nor changed cases would show")
+	lacksState = model.Define("helm.lacks_state", "the run's folder has no scenario_state.json, so evpipe cannot detect failed requests or changed cases; copy that file too")
 )
 
 func (d *folder) read(member sdk.File) error {

@@ -16,7 +16,7 @@ var (
 	noInstances = model.Define("helm.no_instances", "no instance has stats")
 	unscored    = model.Define("helm.unscored", "{count} in scenario_state.json have no entry in per_instance_stats.json", "count")
 	twoValues   = model.Define("helm.two_values", "an instance has two different values of {metric} in one trial", "metric")
-	notMean     = model.Define("helm.not_mean", "{metric} weighs its instances unequally, so it is given as a figure only", "metric")
+	notMean     = model.Define("helm.not_mean", "{metric} weighs its instances unequally, so it is shown as a summary figure, which no rule can pass on", "metric")
 )
 
 type split struct {

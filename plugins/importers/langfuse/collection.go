@@ -18,9 +18,9 @@ import (
 var (
 	pagesLack      = sdk.Define("langfuse.pages", "the API states {stated} scores, but the pages that were read hold {found}", "stated", "found")
 	tracePagesLack = sdk.Define("langfuse.trace_pages", "the API states {stated} traces, but the pages that were read hold {found}; save the other pages too", "stated", "found")
-	lastPageLack   = sdk.Define("langfuse.last_page", "every page that was read points to a further one")
+	lastPageLack   = sdk.Define("langfuse.last_page", "the last page of the API's results is missing, as every page points to a next one; save the remaining pages too")
 	noteLabels     = sdk.Define("langfuse.labels", "some labels of {metrics} have no number, and count as missing; give them one in categories", "metrics")
-	noteTwice      = sdk.Define("langfuse.scored_twice", "some targets have several scores for {metrics}, which count as repeats of one case", "metrics")
+	noteTwice      = sdk.Define("langfuse.scored_twice", "some traces or sessions have several scores for {metrics}, which count as repeats of one case", "metrics")
 )
 
 // A collection gathers all files, since each may hold as little as one trace.

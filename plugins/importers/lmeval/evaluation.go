@@ -15,11 +15,11 @@ import (
 var (
 	noSamples   = model.Define("lmeval.no_samples", "no samples of {task} were found beside {file}, so there are no cases; run lm-eval with --log_samples, and keep its files together under their own names", "task", "file")
 	ambiguous   = model.Define("lmeval.ambiguous", "the samples beside {file} could belong to another results file there; give each evaluation its own folder", "file")
-	noResults   = model.Define("lmeval.no_results", "no results file with the samples' timestamp states {task}, so neither the number of cases nor which values are scores is known", "task")
-	doubledRows = model.Define("lmeval.doubled", "{count} repeat a document under the same filter", "count")
+	noResults   = model.Define("lmeval.no_results", "no results file with the samples' timestamp lists {task}, so the number of cases and the metrics are unknown; keep the results file beside the samples, under its own name", "task")
+	doubledRows = model.Define("lmeval.doubled", "{count} repeat a document under the same filter; give each evaluation its own folder, and run it again", "count")
 	noCount     = model.Define("lmeval.no_count", "the results file does not say how many documents were evaluated")
 	noNumber    = model.Define("lmeval.no_number", "the results file states no number for {metric}, although every row has one", "metric")
-	notMean     = model.Define("lmeval.not_mean", "{metric} is not a mean of its cases, so it is given as a figure only", "metric")
+	notMean     = model.Define("lmeval.not_mean", "{metric} is not a mean of its cases, so it is shown as a summary figure, which no rule can pass on", "metric")
 )
 
 // An evaluation is one call of lm-eval. It gives a run for each task, and for each group that has a figure.

@@ -8,7 +8,7 @@ import (
 
 var (
 	brokenTasks  = model.Define("lmeval.group_incomplete", "these tasks of the group are incomplete or absent: {tasks}", "tasks")
-	unknownTasks = model.Define("lmeval.group_unknown", "the results file does not say which tasks the group has, so it has figures only")
+	unknownTasks = model.Define("lmeval.group_unknown", "the results file does not say which tasks the group has, so it has summary figures and no scores for a rule to read")
 )
 
 // writeGroup gives a run whose cases are those of all the tasks below a group.

@@ -27,7 +27,7 @@ var (
 	unfinished = sdk.Define("oloproof.unfinished", "the run is {status} and {completeness}, with {count} not run; run the whole suite, and export it again", "status", "completeness", "count")
 	childRun   = sdk.Define("oloproof.child_run", "it ran chosen cases of another run again, to diagnose them; export that run instead")
 	replicated = sdk.Define("oloproof.replicates", "the export has the scores of only the first of {count} replicates; to decide on those alone, set first_replicate = true", "count")
-	firstOnly  = sdk.Define("oloproof.first_replicate", "anything of the further replicates: the export has the scores of only the first of {count}", "count")
+	firstOnly  = sdk.Define("oloproof.first_replicate", "anything about the other replicates: the export has the scores of only the first of {count}", "count")
 	gateFailed = sdk.Define("oloproof.gate_failed", "Oloproof's own gate failed on {rules}; to decide on the scores alone, as for a baseline, set ignore_gate = true", "rules")
 	gateUnused = sdk.Define("oloproof.gate_unused", "that Oloproof's own gate passed: it reports {what}", "what")
 )
@@ -147,7 +147,7 @@ func decodeMember(stream *jsonio.Stream, places map[string]any, key string) erro
 	}
 	text, err := stream.Raw()
 	if places[key] = nil; err == nil && (place == nil || json.Unmarshal(text, place) != nil) {
-		return stream.Errorf("%q is doubled, or is not as Oloproof writes it; export the file again", key)
+		return stream.Errorf("%q appears twice, or is not as Oloproof writes it; export the file again", key)
 	}
 	return err
 }
@@ -301,7 +301,7 @@ func (e *export) parseCase(v *jsonio.Value) (*scenario, error) {
 	}
 	for _, judgment := range v.Get("judgments").Members() {
 		if !slices.ContainsFunc(e.evaluators, func(by evaluator) bool { return v.Get("judgments", by.Criterion) == judgment }) {
-			return nil, errors.New("it has a judgment that is doubled, or by no evaluator in " + runFile)
+			return nil, errors.New("it has a judgment that appears twice, or whose evaluator is not in " + runFile)
 		}
 	}
 	return c, nil

@@ -107,7 +107,7 @@ func read(stream *jsonio.Stream, w writer) error {
 }
 
 var (
-	notRechecked = sdk.Define("oloproof.not_rechecked", "its decisions are Oloproof's word: no interval, digest or signature in the file was checked")
+	notRechecked = sdk.Define("oloproof.not_rechecked", "its decisions were copied from Oloproof: no interval, digest or signature in the file was checked")
 	failed       = sdk.Define("oloproof.failed", "Oloproof reports {what}", "what")
 )
 

@@ -14,12 +14,12 @@ import (
 var (
 	noReport       = model.Define("openaievals.no_report", "the log has no final_report, so the run did not finish")
 	noEvents       = model.Define("openaievals.no_events", "the log has no events")
-	lostEvents     = model.Define("openaievals.lost_events", "the log's events are not numbered from 0 without a gap or a repeat, the first fault being at {event}", "event")
+	lostEvents     = model.Define("openaievals.lost_events", "the log's event numbers have a gap or a repeat, first at {event}, so events were lost or written twice; run the eval again", "event")
 	lostCases      = model.Define("openaievals.lost_cases", "the samples are numbered up to {last}, but only {count} have events", "last", "count")
 	lostScores     = model.Define("openaievals.lost_scores", "{count} have events but neither a score nor an error", "count")
 	strayEvents    = model.Define("openaievals.strays", "{count} belong to a run whose spec is not in the log", "count")
 	invalidChoices = model.Define("openaievals.invalid", "the grader's verdict could not be read for {count}", "count")
-	notMean        = model.Define("openaievals.not_mean", "the reported {metric} is not the mean of the cases' values, so it is given as a figure only", "metric")
+	notMean        = model.Define("openaievals.not_mean", "the reported {metric} is not the mean of the cases' values, so it is shown as a summary figure, which no rule can pass on", "metric")
 )
 
 // fromMetrics is the column for the accuracy in metrics events, which some evals record beside the match.

@@ -17,7 +17,7 @@ var (
 	badTimes      = sdk.Define("otlp.bad_times", "times are missing or run backwards in {spans}", "spans")
 	noToolSpans   = sdk.Define("otlp.no_tool_spans", "a model asked for tools more often than there are tool spans")
 	unrunTools    = sdk.Define("otlp.unrun_tools", "a model asked for {tools} more often than spans show it run; list a tool that never gets a span in untraced_tools", "tools")
-	leftWaiting   = sdk.Define("otlp.left_waiting", "it stopped for the approval of {tools}, and no span shows what came of that; trace the resumed run too, with the same session.id", "tools")
+	leftWaiting   = sdk.Define("otlp.left_waiting", "it stopped for the approval of {tools}, and no span shows whether it was approved; trace the resumed run too, with the same session.id", "tools")
 	mayBeWaiting  = sdk.Define("otlp.may_be_waiting", "it ends with a span of {tools} that has no result, which may be a pause for approval; turn on the capture of content", "tools")
 	lostStart     = sdk.Define("otlp.lost_start", "it resumes at a tool call that no trace is known to have asked for; add the earlier trace, with the same session.id")
 	fewerSpans    = sdk.Define("otlp.fewer_spans", "it says that it has more spans or tokens than are in the files; export the whole trace, with every child run")

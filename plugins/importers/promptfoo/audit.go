@@ -16,8 +16,8 @@ var (
 	stopped       = sdk.Define("promptfoo.stopped", "the eval was interrupted or abandoned before its end: promptfoo recorded no duration")
 	lacksTests    = sdk.Define("promptfoo.lacks_tests", "there are results for {found} of the {tests} tests that the eval began", "found", "tests")
 	doubled       = sdk.Define("promptfoo.doubled", "{count} results are for a test that already has one; promptfoo appends to a JSONL file, so give each eval a new file", "count")
-	partlyGraded  = sdk.Define("promptfoo.partly_graded", `{count} of {total} results have no assertion, so promptfoo passed them unseen; set ungraded = "missing", or ungraded = "accept" if any answer is a pass`, "count", "total")
-	nothingGraded = sdk.Define("promptfoo.nothing_graded", `no test has an assertion, so promptfoo passed every answer unseen; to judge only usage, set ungraded = "missing"`)
+	partlyGraded  = sdk.Define("promptfoo.partly_graded", `{count} of {total} results have no assertion, so promptfoo passed them without checking; set ungraded = "missing", or ungraded = "accept" if any answer is a pass`, "count", "total")
+	nothingGraded = sdk.Define("promptfoo.nothing_graded", `no test has an assertion, so promptfoo passed every answer without checking; to check only latency, tokens and cost, set ungraded = "missing"`)
 )
 
 // What else a reader should know.
@@ -27,7 +27,7 @@ var (
 	erroredRows   = sdk.Define("promptfoo.errored", "{count} of {total} results are provider errors and count as missing", "count", "total")
 	graderErrors  = sdk.Define("promptfoo.grader_errors", "a grader failed on {count} of {total} results; what it would have scored counts as missing", "count", "total")
 	ungradedRows  = sdk.Define("promptfoo.ungraded", "{count} of {total} results have no assertion and count as {outcome}", "count", "total", "outcome")
-	copiedAnswers = sdk.Define("promptfoo.copies", "{count} of {total} results replay the cached answer of another repeat, and are no attempts of their own; run promptfoo with --no-cache", "count", "total")
+	copiedAnswers = sdk.Define("promptfoo.copies", "{count} of {total} results replay the cached answer of another repeat, and do not count as separate attempts; run promptfoo with --no-cache", "count", "total")
 	cachedAnswers = sdk.Define("promptfoo.cached", "{count} of {total} answers were replayed from promptfoo's cache: they are not fresh samples, and have no latency", "count", "total")
 )
 

@@ -110,7 +110,7 @@ func TestNoRowOfAWorkbookIsLostOrMadeUp(t *testing.T) {
 	const file = "testdata/refused/strays.xlsx"
 	for settings, want := range map[string]string{
 		``:                 `"Grades" each hold a table`,
-		`sheet = "Sorted"`: "row 2: this stands above the header",
+		`sheet = "Sorted"`: "row 2: this row is above the header",
 		`sheet = "Summed"`: "row 4: this looks like a row of totals",
 		`sheet = "Titled"`: "<nil>",
 	} {

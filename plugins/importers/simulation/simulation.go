@@ -66,9 +66,9 @@ var Plugin = sdk.Importer[settings]{
 }
 
 var (
-	simulated = sdk.Define("simulation.scripted", "the model and tools were scripted, so the run shows nothing of real ones")
+	simulated = sdk.Define("simulation.scripted", "the model and tools were scripted, so the run shows nothing about real ones")
 	inert     = sdk.Define("simulation.inert", "these keys of the fixtures were not acted on: {keys}", "keys")
-	differs   = sdk.Define("simulation.not_reproduced", "a second run of {fixture} gave other events", "fixture")
+	differs   = sdk.Define("simulation.not_reproduced", "a second run of {fixture} gave different events", "fixture")
 )
 
 func simulate(ctx context.Context, in *sdk.Import, s settings) error {

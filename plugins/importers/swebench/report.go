@@ -14,7 +14,7 @@ import (
 var (
 	noPredictions = model.Define("swebench.no_predictions", "{count} of {total} instances have no prediction, and count as not resolved", "count", "total")
 	noInstances   = model.Define("swebench.no_instances", "the report has no instances")
-	infraFailures = model.Define("swebench.infra", "the harness puts the failure of {count} down to the environment", "count")
+	infraFailures = model.Define("swebench.infra", "the harness blames the environment for the failure of {count}", "count")
 	boardOnly     = model.Define("swebench.leaderboard", "a leaderboard's results.json lists neither the unresolved instances nor their total, so it gives no rate; import the run's report, or the submission's folder with its logs")
 )
 

@@ -128,7 +128,7 @@ func restoreExports(in *sdk.Import, s settings) (sdk.Files, error) {
 	for _, run := range runs {
 		wouldLeak := slices.ContainsFunc(s.Redact, func(path string) bool { return !slices.Contains(run.Withheld, strings.TrimSuffix(path, "?")) })
 		if wouldLeak || len(s.Graph) > 0 {
-			return nil, errors.New("an export comes back as it was, so redact and graph cannot change it; set them where the events were first imported")
+			return nil, errors.New("an export of evpipe's is imported unchanged, so redact and graph cannot change it; set them where the events were first imported")
 		}
 		run.Withheld = s.Detector().Withhold(run.Withheld)
 		if len(run.EventTypes) == 0 {

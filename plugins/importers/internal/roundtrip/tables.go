@@ -231,7 +231,7 @@ func (t *tableReader) readManifest(f sdk.File) error {
 		err := ingest.ReadText(t.in, beside, func(text io.Reader) error {
 			m := export.ReadManifest(text)
 			if m == nil && candidate != export.ManifestName {
-				return errors.New("it is cut off or is no manifest of evpipe's; export the table again")
+				return errors.New("it is cut off or is not a manifest that evpipe wrote; export the table again")
 			}
 			if m != nil && slices.ContainsFunc(m.Files, func(listed export.File) bool { return listed.Path == name }) {
 				t.header, t.files = []byte(export.Compact(m.Header)), append(t.files, beside)
