@@ -44,11 +44,11 @@ func (b *Block) AssumeSpec() {
 // CommonSettings are those that evpipe handles for every block of a kind.
 var CommonSettings = map[string][]*host.Setting{
 	host.Importer: {
-		{Name: "expect_cases", Type: "number", Doc: "How many cases each run must have (traces or formal results, if it has no scores). With any other number the run is incomplete, and a metric with fewer counts the rest as missing."},
-		{Name: model.AcceptFailures, Type: "bool", Doc: "Let the verdict hold beside what no rule reads of this evidence: a failed test, a decision with `ok: false`, a refuted result or an incomplete run."},
-		{Name: model.AcceptSubset, Type: "bool", Doc: "Let a limit on a metric pass on a run that may be only a part of its suite. Where all runs have one size, `expect_cases` says that too, and is safer."},
+		{Name: "expect_cases", Type: "number", Doc: "How many cases each run must have, so that lost ones are noticed. In a run with no scores, it counts traces or formal results. Any other number makes the run incomplete. If one metric has fewer cases, the rest count as missing."},
+		{Name: model.AcceptFailures, Type: "bool", Doc: "Let the verdict hold even if this evidence reports a problem that no rule reads: a failed test, a decision with `ok: false`, a refuted result or an incomplete run."},
+		{Name: model.AcceptSubset, Type: "bool", Doc: "Let a rule on a metric pass on a run that may be only a part of its suite. If all the runs have the same size, `expect_cases` does this too, and is safer."},
 		{Name: shards, Type: "number", Doc: "How many parts each run comes in. The parts of one system and suite become one run, which is incomplete if any is lost."},
-		{Name: IgnoreFiles, Type: "list(string)", Doc: "Files, folders or globs that `path` matches and that are no evidence. Like `path`, it is not part of the policy."},
+		{Name: IgnoreFiles, Type: "list(string)", Doc: "Files, folders or globs to skip, because `path` matches them but they are not evidence. Like `path`, it is not part of the policy."},
 	},
 	host.Checker: {
 		{Name: "input", Role: wire.Setting_ROLE_IMPORTERS, Required: true, Doc: "The importer, or list of importers, whose runs are decided."},
