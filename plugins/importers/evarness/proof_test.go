@@ -88,16 +88,16 @@ func TestAStreamedSignatureAgreesWithTheStandardLibrary(t *testing.T) {
 
 func TestEditsToAProof(t *testing.T) {
 	for want, edits := range map[string][]string{
-		"failure: [a second run":      {`"reproduced":true,"ok":true`, `"reproduced":false,"ok":false`, `"reproduced":true`, `"reproduced":false`},
-		"reproduced must be":          {`"reproduced":true`, `"reproduced":null`},
-		"sound":                       {`"p2"`, `"p1"`, `"event_chain"`, `"unread"`},
-		"has no event_chain":          {`"event_chain"`, `"unread"`},
+		"failure: [a second run":         {`"reproduced":true,"ok":true`, `"reproduced":false,"ok":false`, `"reproduced":true`, `"reproduced":false`},
+		"reproduced must be":             {`"reproduced":true`, `"reproduced":null`},
+		"sound":                          {`"p2"`, `"p1"`, `"event_chain"`, `"unread"`},
+		"has no event_chain":             {`"event_chain"`, `"unread"`},
 		"does not match its event_chain": {`chain-sha256:`, `chain-sha256:0`},
-		"events_count is 4":           {`"events_count":3`, `"events_count":4`},
-		"not one for each":            {`["run-completes"]`, `["run-completes","other"]`},
-		`proof_version is "p3"`:       {`"p2"`, `"p3"`},
-		"two lists of events":         {`"fixture"`, `"events":[],"fixture"`},
-		"is given twice":              {`"verdict"`, `"verdict":{},"verdict"`},
+		"events_count is 4":              {`"events_count":3`, `"events_count":4`},
+		"not one for each":               {`["run-completes"]`, `["run-completes","other"]`},
+		`proof_version is "p3"`:          {`"p2"`, `"p3"`},
+		"two lists of events":            {`"fixture"`, `"events":[],"fixture"`},
+		"is given twice":                 {`"verdict"`, `"verdict":{},"verdict"`},
 	} {
 		if got, _ := outcome(t, strings.NewReplacer(edits...).Replace(longProof(3))); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
