@@ -18,7 +18,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Short: "Say whether results got better or worse, with no pipeline",
 		Long: `Compare two result files, folders or bundles, case by case: whether each metric is
 worse or better than chance explains, which cases broke or are flaky, which slice
-holds the loss, and where traces part. For two systems in one file, give it once,
+holds the loss, and where traces diverge. For two systems in one file, give it once,
 with --baseline-system and --system.
 
 With --over reruns the claim is about these same cases, run again, and the files of

@@ -157,7 +157,7 @@ func TestPluginsAreNotTakenAtTheirWord(t *testing.T) {
 	p := faultyProject(t, `["faulty"]`, "checker", "nothing")
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "the checker gave no decision on this run")
 	p = faultyProject(t, `["faulty"]`, "importer", "garble")
-	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "plugin faulty wrote unsound evidence")
+	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "plugin faulty wrote invalid evidence")
 	p = faultyProject(t, `["./absent"]`, "", "")
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "plugin faulty could not be started")
 }

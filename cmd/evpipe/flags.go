@@ -125,7 +125,7 @@ func (s *single) Set(text string) error {
 }
 
 func allowPendingFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("allow-pending", false, "exit 0 when the only thing pending is an interval that is too wide")
+	return cmd.Flags().Bool("allow-pending", false, "exit 0 if rules are undecided only because their confidence intervals are too wide")
 }
 
 func require(cmd *cobra.Command, flags ...string) {

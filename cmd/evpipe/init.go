@@ -19,7 +19,7 @@ comparison for two files (the baseline first), and contracts for traces. With no
 PATH, look for results below the working folder. The baseline of two files is also
 kept in baselines/, as a fixed anchor, so that small drops cannot add up.
 
-Its limits are fixed defaults, never fitted to your results, so the first run may
+Its thresholds are fixed defaults, never fitted to your results, so the first run may
 well not pass. An existing file is never replaced.`,
 		Example: `  evpipe init results.json
   evpipe init baseline.eval candidate.eval

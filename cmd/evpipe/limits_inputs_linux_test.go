@@ -161,6 +161,6 @@ func excessiveInputs() []excess {
 		{"a sign-off file", func(p project) {
 			p.write("pipeline.hcl", gatePipeline+"approver \"a\" { key = \"k.pub\" }\napproval \"a\" {\npolicy = true\nby = [approver.a]\n}\n")
 			p.write("signoffs/a.json", strings.Repeat(" ", 2*mib))
-		}, run, "a.json is no sound sign-off: it is not a file of at most 1 MiB; remove it"},
+		}, run, "a.json is not a valid sign-off: it is not a file of at most 1 MiB; remove it"},
 	}
 }

@@ -54,6 +54,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Long: `evpipe turns eval scores and agent traces into a release verdict, sealed in one
 file that anyone can check offline.
 
+To start, "evpipe show FILE" describes your results, "evpipe init FILE" writes a
+pipeline for them, and "evpipe run" gives the verdict.
+
 Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING, 4 not verified.`,
 		Version:       buildInfo().Version,
 		SilenceUsage:  true,

@@ -12,7 +12,7 @@ func (a *app) planCommand() *cobra.Command {
 	var options engine.PlanOptions
 	cmd := &cobra.Command{
 		Use:   "plan PATH",
-		Short: "Say what drop a suite can detect, and what more cases or rounds would buy",
+		Short: "Estimate the smallest drop that a suite can detect, and how more cases or rounds would help",
 		Long: `Estimate, from a real run, the smallest drop that diff would call worse and the
 smallest margin that a gate would pass, and what more rounds or more cases would buy
 in calls and tokens. The files of a folder or a quoted glob pool as rounds.

@@ -25,15 +25,15 @@ func (a *app) promoteCommand() *cobra.Command {
 reads it with: importer "bundle" "main" { name = "NAME" }
 
 BUNDLE is a file, the start of a stored run's digest, another baseline's name, or
-"latest", which is the default. It must have held. A first run, which is undecided
-only because there is no baseline yet, may start a name.`,
+"latest", which is the default. Its verdict must be HOLDS. The exception is a first
+run, which is undecided only because there is no baseline yet.`,
 		Example: `  evpipe promote latest --as main
   evpipe promote main --as anchor --as v2.0`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	project := projectFlag(cmd)
 	cmd.Flags().StringArrayVar(&options.Names, "as", nil, "the baseline's `NAME`; repeatable")
-	cmd.Flags().BoolVar(&options.Force, "force", false, "promote a run that did not hold; it must still verify")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "promote a run whose verdict is not HOLDS; it must still verify")
 	cmd.Flags().Var((*fileName)(&options.Key), "key", "demand a signature by the public key in this `FILE`")
 	onlyOnce(cmd, "key")
 	require(cmd, "as")

@@ -15,9 +15,10 @@ func (a *app) runCommand() *cobra.Command {
 	var options engine.RunOptions
 	cmd := &cobra.Command{
 		Use:   "run [FILE]",
-		Short: "Import, check, seal and export, and exit with the verdict",
-		Long: `Run a pipeline: import its evidence, decide its rules, seal both in a bundle, and
-write its exports. Each bundle is also kept in .evpipe/runs/ beside the pipeline.
+		Short: "Run a pipeline: decide its rules, write the bundle and exports, and exit with the verdict",
+		Long: `Run a pipeline: import its evidence, decide its rules, and write its exports. The
+evidence, rules and decisions go into one file, the bundle, which anyone can verify.
+Each bundle is also kept in .evpipe/runs/ beside the pipeline.
 
 Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING.`,
 		Example: `  evpipe run
@@ -30,9 +31,9 @@ Exit codes: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING.`,
 	cmd.Flags().Var((*fileName)(&options.SignKey), "sign", "sign the bundle with the private key in this `FILE`")
 	cmd.Flags().Var((*revision)(&options.Base), "base", "fail if a protected path differs from the git revision `REV`")
 	cmd.Flags().Var((*revision)(&options.Commit), "commit", "demand that the evidence is from the commit with this full `SHA`")
-	cmd.Flags().Var((*fileName)(&options.Evidence), "evidence", "run no importer, and judge the evidence in this untrusted bundle `FILE`")
+	cmd.Flags().Var((*fileName)(&options.Evidence), "evidence", "skip the importers, and decide on the evidence in this untrusted bundle `FILE`")
 	onlyOnce(cmd, "base", "commit")
-	cmd.Flags().BoolVar(&options.NoExport, "no-export", false, "run no exporter, and so need no key for one that signs")
+	cmd.Flags().BoolVar(&options.NoExport, "no-export", false, "skip the exporters, so that one that signs needs no key")
 	cmd.Flags().BoolVar(&options.Markdown, "markdown", false, "print a comment for a pull request, and the usual report on stderr; with --json, add it as the key markdown")
 	allowPending := allowPendingFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -84,8 +85,9 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify FILE",
 		Short: "Check a bundle by making its decisions again, and exit with the verdict",
-		Long: `Check that a bundle is whole, and that its verdict follows from its evidence.
-That shows consistency. To show origin, add pins: --key, --pipeline, --sources.
+		Long: `Check that a bundle is undamaged, and that its verdict follows from its evidence.
+That does not show where the bundle came from. To check its signer, its rules or
+its source files too, add --key, --pipeline or --sources. These are called pins.
 
 FILE can also be "latest", the start of a stored bundle's digest, an exported
 HTML page, an Evarness proof, or a decision record, which needs --key.`,

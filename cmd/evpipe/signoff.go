@@ -16,7 +16,8 @@ func (a *app) signoffCommand() *cobra.Command {
 		Long: `Approve one decision of the latest run, or the pipeline's policy. The sign-off
 goes into signoffs/ beside the pipeline: commit it, and run again.
 
-It lapses when the policy changes, or a run that the decision read.`,
+The sign-off stops counting if the policy changes, or if the evidence that the
+decision read changes.`,
 		Example: `  evpipe signoff threshold.accuracy/inspect.candidate --key ~/.ssh/id_ed25519
   evpipe signoff --policy --key lead.key`,
 		Args: cobra.MaximumNArgs(1),

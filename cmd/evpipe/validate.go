@@ -16,7 +16,7 @@ func (a *app) validateCommand() *cobra.Command {
 	var source engine.Source
 	cmd := &cobra.Command{
 		Use:   "validate [FILE|FOLDER]",
-		Short: "Check a pipeline's settings and wiring, without reading evidence",
+		Short: "Check a pipeline's settings and references, without reading evidence",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			v, err := a.engine.Validate(cmd.Context(), source)
 			if err != nil {

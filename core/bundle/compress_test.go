@@ -94,7 +94,7 @@ func TestTheWriterRefusesAnEventThatIsNotCanonical(t *testing.T) {
 	run.AddEvent([]byte(`{"node_id":null,"payload":{"b":1,"a":2},"seq":0,"type":"note"}`))
 	run.EndTrace(model.Trace{ID: "t"})
 	run.Close()
-	if err := w.Close(); err == nil || !strings.Contains(err.Error(), "unsound event") {
+	if err := w.Close(); err == nil || !strings.Contains(err.Error(), "invalid event") {
 		t.Errorf("Close gives %v", err)
 	}
 }

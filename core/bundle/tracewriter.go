@@ -30,7 +30,7 @@ type tally struct {
 }
 
 // UnmarkedTraces is the note on a run that is not Counted, and has traces that mark no end.
-var UnmarkedTraces = model.Define("traces.unmarked", "{count} of {total} traces, the first being {trace}, mark neither start nor end, so a lost tail would not show", "count", "total", "trace")
+var UnmarkedTraces = model.Define("traces.unmarked", "{count} of {total} traces, the first being {trace}, mark neither start nor end, so there is no way to tell whether their last events were lost", "count", "total", "trace")
 
 var traceNotes = []struct {
 	status  model.Status
@@ -38,7 +38,7 @@ var traceNotes = []struct {
 }{
 	{model.CutOff, model.Define("traces.cut_off", "{count} of {total} traces start but have no ending, the first being {trace}", "count", "total", "trace")},
 	{model.Paused, model.Define("traces.paused", "{count} of {total} traces end paused, the first being {trace}", "count", "total", "trace")},
-	{model.Crashed, model.Define("traces.failed", "{count} of {total} traces end in a failure that no guard caused, the first being {trace}", "count", "total", "trace")},
+	{model.Crashed, model.Define("traces.failed", "{count} of {total} traces end in a failure that no guardrail caused, the first being {trace}", "count", "total", "trace")},
 	{model.Unmarked, UnmarkedTraces},
 	{"", model.Define("traces.gaps", "{count} of {total} traces may lack events, the first being {trace}", "count", "total", "trace")},
 }
@@ -78,7 +78,7 @@ func checkEvents(segment []byte) error {
 	var encoder canon.Encoder
 	for line := range bytes.Lines(segment) {
 		if _, err := model.CheckEvent(&encoder, line[:len(line)-1]); err != nil {
-			return fmt.Errorf("the importer wrote an unsound event: %w", err)
+			return fmt.Errorf("the importer wrote an invalid event: %w", err)
 		}
 	}
 	return nil

@@ -10,14 +10,14 @@ var (
 	claimRule    = Define("claim.required", "claim {claim} is supported", "claim")
 	claimOpen    = Define("claim.open", "claim {claim} is {status}", "claim", "status")
 	hazardOpen   = Define("hazard.open", "hazard {hazard} is {status}", "hazard", "status")
-	noSupport    = Define("claim.no_support", "nothing is named to bear it out")
+	noSupport    = Define("claim.no_support", "it names nothing that supports it")
 	noDecision   = Define("claim.no_decision", "{block} made no decision", "block")
 	decisionOpen = Define("claim.decision", "decision {decision}: {state}", "decision", "state")
 	noProof      = Define("claim.no_proof", "importer {importer} gave no formal result that the claim reads", "importer")
 	noProperty   = Define("claim.no_property", "no formal result is about the property {property}", "property")
 	proofOpen    = Define("claim.proof", "property {property} of {model} is {status}", "property", "model", "status")
 	inConflict   = Define("claim.conflict", "property {property} of {model} is both proved and refuted", "property", "model")
-	onlyArgued   = Define("scope.claims", "that the supports of a claim, or the rules of a hazard, are enough: that is the word of the pipeline's authors")
+	onlyArgued   = Define("scope.claims", "that the supports of a claim, or the rules of a hazard, are enough: only the pipeline's authors vouch for that")
 )
 
 // standings lists a claim's, worst first.

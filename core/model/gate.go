@@ -56,7 +56,7 @@ var (
 	gateRuleBase    = Define("gate.rule_base", "commit {commit} is judged by the rules of {base}, and changes no protected path", "commit", "base")
 	gateNoCommit    = Define("gate.no_commit", "the policy has a gate, and no commit was recorded")
 	gateChanged     = Define("gate.changed", "{path} changed during the run", "path")
-	gateUnclean     = Define("gate.unclean", "the gate demands a clean tree; commit, remove or ignore what is not")
+	gateUnclean     = Define("gate.unclean", "the gate demands a clean working tree; commit, remove or ignore the files that differ")
 	gateUncleanAt   = Define("gate.unclean_path", "{path}", "path")
 	gateDrifted     = Define("gate.pinned_drift", "the recorder {path} is missing or differs from its pin; restore it with `evpipe recorder sync`", "path")
 	gateDiffers     = Define("gate.protected", "{path} is protected, and differs from the base; a person must approve that change", "path")

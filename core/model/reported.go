@@ -17,7 +17,7 @@ var (
 	NotOK = Define("traces.not_ok", `the application recorded ok = false for {count} of "{inv}", the first in trace {trace}`, "count", "inv", "trace")
 
 	someRefuted = Define("run.refuted", "that its model is right: {count} did not hold", "count")
-	notWhole    = Define("run.not_whole", "what the part that this run lacks would have shown")
+	notWhole    = Define("run.not_whole", "what the missing part of this run would have shown")
 
 	// failedTests is what importers wrote before FailedCases.
 	failedTests = Define("tests.failed", "{count} of {total} tests failed, which only a rule on the metric pass takes into account", "count", "total")
@@ -36,8 +36,8 @@ var (
 		"count", "inv", "importer")
 	proofsUnread = Define("reported.refuted", "{properties} did not hold, and no claim reads that; add a claim with supported_by = [importer.{importer}]"+orAccept,
 		"properties", "importer")
-	notByAdvisory = Define("reported.advisory", "an advisory rule reads this run, and does not count as dealing with that")
-	gapUnread     = Define("reported.incomplete", "run {run} is incomplete, and no rule reads it; import a whole run"+orAccept, "run", "importer")
+	notByAdvisory = Define("reported.advisory", "an advisory rule reads this run, but only a rule that can block the release counts here")
+	gapUnread     = Define("reported.incomplete", "run {run} is incomplete, and no rule reads it; import a complete run"+orAccept, "run", "importer")
 )
 
 // NoteFaults adds the notes that follow from the rest of the run's description, whichever importer wrote it.

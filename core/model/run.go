@@ -58,14 +58,14 @@ type Run struct {
 
 // Uncounted is the reason why a run is incomplete when it is merged from parts,
 // and only a count of its cases could show it to be whole. expect_cases lifts it.
-var Uncounted = Define("run.uncounted", "a glob or folder gave it {parts}, and nothing says that there were no more; set shards or expect_cases", "parts")
+var Uncounted = Define("run.uncounted", "it was read from a glob or folder that had {parts}, and a lost part would go unnoticed; set shards or expect_cases", "parts")
 
 // WrongCount marks a run as incomplete because of expect_cases.
 var WrongCount = Define("run.wrong_count", "it has {found} cases, and expect_cases says {expected}", "found", "expected")
 
 // OpenEnd is the note on a run whose last value may be cut short. expect_cases,
 // which is there to catch a cut, makes it a reason why the run is incomplete.
-var OpenEnd = Define("run.open_end", "no line break follows the last value of {column}, which may be cut short; if it is whole, end the file with one", "column")
+var OpenEnd = Define("run.open_end", "no line break follows the last value of {column}, which may be cut short; if the value is complete, end the file with a line break", "column")
 
 // LeftOpen is the one kind of failure that gives insufficient, not fail: the
 // producer makes decisions of its own, and neither passed nor failed these.
@@ -77,7 +77,7 @@ var UntracedTool = Define("run.untraced_tool", "calls of the tool {tool} are nev
 
 // MaybeSplit is the note on a run in which one conversation may be spread over several traces.
 // No rule passes on the run that an event in an earlier trace could break.
-var MaybeSplit = Define("run.maybe_split", "traces that are judged apart may be one conversation: {why}", "why")
+var MaybeSplit = Define("run.maybe_split", "traces that are checked separately may be parts of one conversation: {why}", "why")
 
 // Unordered is the note on a run whose events may not be in the order in which they happened.
 // No rule about their order passes on the run.

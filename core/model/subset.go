@@ -14,7 +14,7 @@ var (
 	// compared on it, but no rule about the level of a metric passes without expect_cases or [AcceptSubset].
 	Subset = Define("run.subset", "that these cases, {count} in all, stand for the whole suite", "count")
 
-	subsetUnmeant = Define("run.subset_unmeant", "run {run} may be only a part of its suite, and no random one; "+
+	subsetUnmeant = Define("run.subset_unmeant", "run {run} may be only a part of its suite, and not a random sample of it; "+
 		"import the whole suite, or if you mean just these cases, set {setting} on importer.{importer}", "run", "setting", "importer")
 )
 

@@ -58,7 +58,7 @@ func At(path string) (Recorder, error) {
 			return r, nil
 		}
 	}
-	return Recorder{}, fmt.Errorf("%s is no recorder's name, which ends in .dart, .go, .java, .py or .ts", path)
+	return Recorder{}, fmt.Errorf("%s is not a recorder's name, which must end in .dart, .go, .java, .py or .ts", path)
 }
 
 // Content returns the file's text.

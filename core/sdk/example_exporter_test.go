@@ -42,5 +42,5 @@ func ExampleExporter() {
 	// summary.txt has: Evals: HOLDS
 	// Not established: anything about correct on other cases, or on another run of these (sampled = false)
 	// Not established: that the imported files are a true and full record of what the system did
-	// Not established: behaviour that no rule covers, or on inputs unlike the recorded ones
+	// Not established: behaviour that no rule covers, or behaviour on inputs unlike the recorded ones
 }

@@ -14,7 +14,7 @@ import (
 
 // Faults in rounds.
 var (
-	ErrUnlabelled   = errors.New("it has repeats that nothing puts in order")
+	ErrUnlabelled   = errors.New("it has repeated attempts with no labels to put them in order")
 	ErrSparseRounds = errors.New("most rounds lack most of the cases")
 )
 

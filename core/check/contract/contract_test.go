@@ -152,7 +152,7 @@ func TestFindingsInWords(t *testing.T) {
 		`did you mean "tool_called"?`,
 		`trace t0, event 11: never reads event.payload.args.card, but payload.args.card was withheld`,
 		`trace t0, event 11: this tool_called event is forbidden after event 10`,
-		`event.payload.args.card.number, which is no string, number or bool in this tool_called event, and payload.args.card was withheld`,
+		`event.payload.args.card.number, which is not a string, number or bool in this tool_called event, and payload.args.card was withheld`,
 	} {
 		if got := decisions[i].Findings[0].String(); !strings.Contains(got, want) {
 			t.Errorf("got %s\nwant %s", got, want)

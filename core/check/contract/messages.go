@@ -47,7 +47,7 @@ var (
 // Why the evidence does not settle it.
 var (
 	noTraces       = model.Define("contract.no_traces", "the run has no traces")
-	vacuous        = model.Define("contract.vacuous", "no event in the run matches {setting}, so the contract was never put to the test; if that is expected, set allow_vacuous = true", "setting")
+	vacuous        = model.Define("contract.vacuous", "no event in the run matches {setting}, so the contract never applied; if that is expected, set allow_vacuous = true", "setting")
 	noRejections   = model.Define("contract.no_rejections", "that nobody rejected an action outside these traces, whose source records no approvals or rejections")
 	sameCall       = model.Define("contract.same_call", "each call has an id of its own, so with same = event.payload.call_id no call could follow an earlier one; compare an argument, such as event.payload.args.order")
 	cannotShow     = model.Define("contract.cannot_show", "the source of this run cannot show {types} events, so their absence proves nothing; record them, and list them in the importer's event_types if it has that setting", "types")
@@ -63,20 +63,20 @@ var (
 	nearKey        = model.Define("vacuous.near_key", `same is {value} here and {other} on an earlier event, which are not equal; make them alike with tostring or lower, or add unrelated = ["{text}"] if they are different things`, "value", "other", "text")
 	overlapsHidden = model.Define("contract.overlaps_hidden", "{withheld} was withheld from the evidence, so calls that ran side by side cannot be told from calls in order; take it out of the importer's redact", "withheld")
 	unfinished     = model.Define("contract.unfinished", "the trace did not run to its end (status {status}), so it cannot prove the contract", "status")
-	partial        = model.Define("contract.partial", "events may be lacking from the trace, so it cannot prove the contract")
+	partial        = model.Define("contract.partial", "events may be missing from the trace, so it cannot prove the contract")
 	moreOpen       = model.Define("contract.more_open", "{more} more traces cannot prove the contract", "more")
 )
 
 // Why it cannot be decided.
 var (
 	invalid        = model.Define("contract.invalid", "{problem}", "problem")
-	unknownType    = model.Define("contract.unknown_type", `{setting} names the event type "{type}", which is in neither the vocabulary nor the evidence; if it is right, list it in event_types`, "setting", "type")
-	misspeltType   = model.Define("contract.misspelt_type", `{setting} names the event type "{type}", which is in neither the vocabulary nor the evidence; did you mean "{nearest}"? If not, list it in event_types`, "setting", "type", "nearest")
+	unknownType    = model.Define("contract.unknown_type", `{setting} names the event type "{type}", which is not a standard type and is not in the evidence; if it is right, list it in event_types`, "setting", "type")
+	misspeltType   = model.Define("contract.misspelt_type", `{setting} names the event type "{type}", which is not a standard type and is not in the evidence; did you mean "{nearest}"? If not, list it in event_types`, "setting", "type", "nearest")
 	matchesNothing = model.Define("contract.matches_nothing", "{setting} cannot be true of any known type of event; if it is meant for another type, list that in event_types", "setting")
 	absentField    = model.Define("contract.absent_field", "{setting} reads {path}, which this {type} event lacks; correct the path, or first test event.type and event.payload.tool with &&; `evpipe show` lists the fields", "setting", "path", "type")
 	absentLabel    = model.Define("contract.absent_label", `{setting} reads {path}, which this trace lacks; set the importer's case or tags, or give a default, as in lookup(trace.tags, "NAME", "")`, "setting", "path")
 	withheldField  = model.Define("contract.withheld_field", "{setting} reads {path}, but {withheld} was withheld from the evidence; change the importer's keep or redact", "setting", "path", "withheld")
-	absentOrHidden = model.Define("contract.absent_or_withheld", "{setting} reads {path}, which is no string, number or bool in this {type} event, and {withheld} was withheld from the evidence in whole or part; check the name, or change the importer's keep or redact", "setting", "path", "type", "withheld")
+	absentOrHidden = model.Define("contract.absent_or_withheld", "{setting} reads {path}, which is not a string, number or bool in this {type} event, and {withheld} was withheld from the evidence in whole or part; check the name, or change the importer's keep or redact", "setting", "path", "type", "withheld")
 	lateStart      = model.Define("contract.late_start", "the contract reads the trace's case or tags on events that come before this run_started event, which gives them; record run_started first")
 	tooManyPairs   = model.Define("contract.too_many_pairs", "such_that passes its limit of {limit} tests in this trace; add same, so that only events with one value are paired, or narrow the conditions", "limit")
 	tooMuchKept    = model.Define("contract.too_much_kept", "the events that such_that needs from this trace pass the limit of {limit} MiB; narrow the conditions, or keep less in the importer", "limit")

@@ -17,7 +17,7 @@ import (
 var (
 	someMissing = model.Define("derive.missing", "the value of {count} that could not be derived, the first being that of {first}", "count", "first")
 	allMissing  = model.Define("derive.all_missing", "every score of {metric} is missing", "metric")
-	nonePicked  = model.Define("derive.vacuous_where", "no trace that where picks put the contract to the test; add one, or set allow_vacuous = true")
+	nonePicked  = model.Define("derive.vacuous_where", "the contract never applied to a trace that where selects; add one, or set allow_vacuous = true")
 	notPicked   = model.Define("derive.not_picked", "anything about the {count} of {total} that where leaves out", "count", "total")
 	noTrace     = model.Define("derive.no_trace", "the run has scores for this attempt, and no trace of it")
 )

@@ -20,15 +20,15 @@ var (
 	Pooled  = model.Define("reruns.pooled", "the {side}'s rounds come from {count} runs, {first} to {last}", "side", "count", "first", "last")
 	notUsed = model.Define("reruns.unused", "not used: {attempts} of the {side}, in last rounds that lack some cases", "attempts", "side")
 	// Copies is the finding on rounds that look replayed.
-	Copies = model.Define("reruns.copies", "left out: {rounds} of the {side}, as a file given twice or replayed answers would give the same. "+
+	Copies = model.Define("reruns.copies", "left out: {rounds} of the {side}, because they repeat earlier scores, as if a file was given twice or answers were cached. "+
 		"Turn off any cache. If the calls were real, record their latency, or set deterministic = true for a system whose scores never vary", "rounds", "side")
 	replayed = model.Define("reruns.replayed", "the candidate repeats the baseline score for score in {rounds}, as a copy or a cache would: "+
 		"run it afresh. If both really ran, as on the same seeds, set deterministic = true", "rounds")
 	unusedMiss   = model.Define("reruns.unused_miss", "counting the last rounds, which lack some cases, the rule is not met: run every case in each round")
-	copiesDecide = model.Define("reruns.copies_decide", "the result would be another if the rounds that were left out are real")
+	copiesDecide = model.Define("reruns.copies_decide", "the result would be different if the rounds that were left out are real")
 	shock        = model.Define("reruns.shock", "the {side}'s scores jump in round {round} by more than chance explains, as in an outage or after a change: "+
 		"record failed calls as errors and not as scores, and pool only runs of one system", "side", "round")
-	notRerun  = model.Define("reruns.not_a_rerun", "{run} has other inputs, grading or scales than {first}, so it is no rerun of it: leave out the older one", "run", "first")
+	notRerun  = model.Define("reruns.not_a_rerun", "{run} has other inputs, grading or scales than {first}, so it is not a rerun of that one: leave out the older one", "run", "first")
 	notPooled = model.Define("reruns.not_pooled", "{runs} did not add rounds, as the system or the suite has another name or version there. "+
 		"If those are reruns of this, give them one system, as with system on the importer", "runs")
 )

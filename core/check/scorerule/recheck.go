@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	retried  = model.Define("gate.retried", "how often a case was tried goes with its {metric}, as when failures are retried, and first attempts alone do not meet the rule: try every case equally often, or keep only first attempts", "metric")
-	repeated = model.Define("gate.repeated_inputs", `{cases} have the input of another, and the rule is not met when each input counts once: give repeats one id, or set clusters = "ignore" if each case was drawn by itself`, "cases")
+	retried  = model.Define("gate.retried", "the number of attempts at a case depends on its {metric}, as when failures are retried, and first attempts alone do not meet the rule: try every case equally often, or keep only first attempts", "metric")
+	repeated = model.Define("gate.repeated_inputs", `{cases} repeat another case's input, and the rule is not met when each input counts once: give repeats one id, or set clusters = "ignore" if each case was drawn by itself`, "cases")
 )
 
 // Revised returns what to replay of a decision that an earlier revision made: itself, unless its pass was wrong.

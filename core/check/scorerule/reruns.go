@@ -32,8 +32,8 @@ var (
 	adviseRepeat = model.Define("gate.run_once", `if these cases are a fixed suite and not a sample, run them again and set over = "reruns", which {needs}`, "needs")
 	adviseFixed  = model.Define("gate.deterministic_suite", "no score varied between attempts: if the system is deterministic, and these cases are a fixed suite, set sampled = false")
 	needsRounds  = model.Define("gate.needs_rounds", "would take about {count} more {rounds}", "count", "rounds")
-	needsNone    = model.Define("gate.needs_no_rounds", "may settle it on the rounds at hand")
-	needsRoom    = model.Define("gate.needs_room", "needs a threshold or a margin that the figure clears")
+	needsNone    = model.Define("gate.needs_no_rounds", "may settle it with the rounds that you already have")
+	needsRoom    = model.Define("gate.needs_room", "needs a threshold or a margin that the observed figure meets with room to spare")
 )
 
 // RoundsCouldSettle reports whether a decision is open only for lack of rounds.

@@ -130,7 +130,7 @@ func (s Scale) ValidateQuantile(quantile *float64, r Reruns) error {
 	case !(*quantile > 0 && *quantile < 1):
 		return check.BadSetting("quantile", "must be between 0 and 1, such as 0.95")
 	case s.Cap != nil || s.CountsAttempts():
-		return check.BadSetting("quantile", "is of the scores as they are, so it takes no cap or reducer")
+		return check.BadSetting("quantile", "is computed from the raw scores, so it cannot be combined with cap or reducer")
 	case r.OverReruns():
 		return check.BadSetting("quantile", `is not supported with over = "reruns", which bounds a mean: remove one of the two`)
 	}

@@ -131,7 +131,7 @@ func (a *answer) readFinding(item value, items int) (err error) {
 			case key == starlark.String("partner"):
 				own.partner, err = positionOf(v, items)
 			default:
-				err = errors.New(`returned a dict that is no finding; write finding("what is wrong", event)`)
+				err = errors.New(`returned a dict that is not a finding; write finding("what is wrong", event)`)
 			}
 		}
 	default:

@@ -14,7 +14,7 @@ import (
 
 var (
 	mixedKinds   = model.Define("script.never_equal", `{place} compares {value} with the string "{value}", and the two are never equal; give both one type, as with str or int`, "place", "value")
-	unknownType  = model.Define("script.unknown_type", `{place} names the event type "{type}", which is in neither the vocabulary nor the evidence.{hint} If it is right, list it in event_types`, "place", "type", "hint")
+	unknownType  = model.Define("script.unknown_type", `{place} names the event type "{type}", which is not a standard type and is not in the evidence.{hint} If it is right, list it in event_types`, "place", "type", "hint")
 	cannotShow   = model.Define("script.cannot_show", "{place} looks for {type} events, which the source of this run cannot show; record them, and list them in the importer's event_types if it has that setting", "place", "type")
 	noCalls      = model.Define("script.no_calls", `{place} looks for tool_called events, and the run has none, but has "{own}" events that name a tool; record calls as tool_called, or add unrelated = ["{own}"] if those are something else`, "place", "own")
 	untracedTool = model.Define("script.untraced_tool", `the script looks at tools, and the importer says that calls of "{tool}" are never traced; trace them, or add unrelated = ["{tool}"] if the script is not about that tool`, "tool")

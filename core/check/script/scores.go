@@ -33,7 +33,7 @@ func (m *machine) askScores(function string, size int, input func() value) (scor
 		if v == starlark.None {
 			scores = append(scores, Score{metric, model.Missing(), notScored.With(function)})
 		} else if !ok || math.IsNaN(number) || math.IsInf(number, 0) {
-			return errors.New("returned what is no score; return a finite number, True, False, None, or a dict of those by metric")
+			return errors.New("returned something that is not a score; return a finite number, True, False, None, or a dict of those by metric")
 		} else {
 			scores = append(scores, Score{Metric: metric, Value: number})
 		}
@@ -48,7 +48,7 @@ func (m *machine) askScores(function string, size int, input func() value) (scor
 		}
 		for key, v := range dict.Entries() {
 			if name, _ := starlark.AsString(key); strings.TrimSpace(name) == "" || len(name) > longestName {
-				return errors.New("returned a dict with a key that is no name for a metric")
+				return errors.New("returned a dict with a key that cannot be a metric's name")
 			} else if err := add(name, v); err != nil {
 				return err
 			}

@@ -36,7 +36,7 @@ var (
 	moreFaults  = model.Define("script.more", "{more} more not listed", "more")
 	noTraces    = model.Define("script.no_traces", "the run has no traces")
 	unfinished  = model.Define("script.unfinished", "the trace did not run to its end (status {status}), so it cannot prove the rule", "status")
-	partial     = model.Define("script.partial", "events may be lacking from the trace, so it cannot prove the rule")
+	partial     = model.Define("script.partial", "events may be missing from the trace, so it cannot prove the rule")
 	moreOpen    = model.Define("script.more_open", "{more} more traces cannot prove the rule", "more")
 )
 

@@ -58,7 +58,7 @@ func OpenRecord(path string) (*Record, []ed25519.PublicKey, error) {
 	}
 	payload, signers, err := envelope.Open(RecordPayloadType)
 	if err != nil {
-		return nil, nil, fmt.Errorf("the decision record is not sound: %w", err)
+		return nil, nil, fmt.Errorf("the decision record is not valid: %w", err)
 	}
 	var kind struct{ Record string }
 	if err := json.Unmarshal(payload, &kind); err != nil || !isRecordFormat(kind.Record) {

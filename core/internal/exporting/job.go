@@ -89,7 +89,7 @@ func (j *Job) run(s *session.Session, b *bundle.Bundle, pins model.Pins) error {
 	}
 	err = j.signer.run(plugin, proof, func(proof host.Proof) error { return plugin.Export(s.Ctx, j.Type, settings, proof, j, progress) })
 	if err == nil && len(j.staged) == 0 && j.mustWrite {
-		return fmt.Errorf("the bundle has nothing that it writes; see `evpipe plugin docs exporter %s`", j.Type)
+		return fmt.Errorf("the bundle has nothing for this exporter to write; see `evpipe plugin docs exporter %s`", j.Type)
 	}
 	closeErr := j.finish() // also after a failure, so that the file can be removed
 	return cmp.Or(err, closeErr)

@@ -90,7 +90,7 @@ func (g *Gate) openRepository(dir string) (head string, err error) {
 func (g *Gate) resolve(flag, revision string) (string, error) {
 	id, err := g.repo.Commit(g.Ctx, revision)
 	if err != nil {
-		return "", fmt.Errorf("%s %s is no commit of this repository; fetch it first", flag, revision)
+		return "", fmt.Errorf("%s %s is not a commit of this repository; fetch it first", flag, revision)
 	}
 	return id, nil
 }

@@ -36,7 +36,7 @@ func Promote(ctx context.Context, config *session.Config, options api.PromoteOpt
 	if path == store.Latest && !fileio.IsRegular(path) {
 		return nil, project.WhyNoLatest()
 	} else if _, err := os.Stat(path); err != nil {
-		return nil, fmt.Errorf("%s is no file, stored run or named baseline; `evpipe log` lists those", path)
+		return nil, fmt.Errorf("%s is not a file, a stored run or a named baseline; `evpipe log` lists those", path)
 	}
 	s, err := config.OpenProject(ctx, nil)
 	if err != nil {

@@ -126,7 +126,7 @@ func (d deriver) call(ctx context.Context, evidence *bundle.Evidence, block mode
 	}
 	derived, err := bundle.OpenEvidence(path)
 	if err != nil {
-		return nil, fmt.Errorf("plugin %s wrote no sound evidence: %w", block.Type, err)
+		return nil, fmt.Errorf("plugin %s wrote invalid evidence: %w", block.Type, err)
 	}
 	for _, run := range derived.Runs {
 		d.plugin.RenderNotes(session.Pointers(run.Incomplete, run.Failures, run.Notes)...)

@@ -136,7 +136,7 @@ func importPart(s *session.Session, plan *pipeline.Plan, p *Part, purpose host.P
 		return nameRightImporter(s, plan, b, err)
 	}
 	if p.Evidence, err = bundle.OpenEvidence(path); err != nil {
-		return fmt.Errorf("plugin %s wrote no sound evidence: %w", b.Type, err)
+		return fmt.Errorf("plugin %s wrote invalid evidence: %w", b.Type, err)
 	}
 	p.IsTrusted = !plugin.Outside && !plugin.Spec.RunsCode && b.Type != BundleImporter
 	if len(p.Evidence.Runs) == 0 {

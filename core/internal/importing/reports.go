@@ -120,7 +120,7 @@ func (r reports) read(folder string) (*Part, error) {
 	// Only a tool's importer knows which files beside its own hold no results.
 	if len(unread) > 0 && (!byTool || r.skipsScenario(names, unread)) {
 		return all, fmt.Errorf("wrote %s, which no importer recognises as results; name the importer with format, "+
-			"or if that is no evidence, list it in %s", model.List(unread), pipeline.IgnoreFiles)
+			"or if that is not a result file, list it in %s", model.List(unread), pipeline.IgnoreFiles)
 	}
 	if len(unread) > 0 {
 		all.Evidence.Runs[0].Notes = append(all.Evidence.Runs[0].Notes, reportsUnread.With(model.List(unread)))

@@ -149,7 +149,7 @@ func passMark(run *bundle.Run, answers []*draw.Answer, o api.LabelOptions) (floa
 	r, _ := cases.RangeOf(metric)
 	for _, a := range answers {
 		if a.Score != r.Lo && a.Score != r.Hi && !model.IsMissing(a.Score) {
-			return 0, fmt.Errorf("%s has scores such as %v, and not only %v and %v; give the least that is a pass with --pass-at", o.Metric, a.Score, r.Lo, r.Hi)
+			return 0, fmt.Errorf("%s has scores such as %v, and not only %v and %v; give the lowest passing score with --pass-at", o.Metric, a.Score, r.Lo, r.Hi)
 		}
 	}
 	return r.Hi, nil

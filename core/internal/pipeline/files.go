@@ -204,7 +204,7 @@ const IgnoreFiles = "ignore_files"
 
 // IgnoreAdvice returns the sentence that says how to pass over a file.
 func IgnoreAdvice(name string) string {
-	return fmt.Sprintf("If it is no evidence, set %s = [%q] on its importer, or give --set %[1]s=%[2]q where there is no pipeline", IgnoreFiles, name)
+	return fmt.Sprintf("If it is not a result file, set %s = [%q] on its importer, or give --set %[1]s=%[2]q where there is no pipeline", IgnoreFiles, name)
 }
 
 // walk visits a file, or the files below a folder, and what it cannot look at. It follows links, but not in circles.

@@ -20,7 +20,7 @@ import (
 
 var (
 	lostRound  = model.Define("rounds.lost", "round {round} gave no evidence", "round")
-	otherRuns  = model.Define("rounds.other_runs", "round {round} has other systems, suites or versions than round 1, so it is no rerun of it", "round")
+	otherRuns  = model.Define("rounds.other_runs", "round {round} has other systems, suites or versions than round 1, so it is not a rerun of that one", "round")
 	fewerCases = model.Define("rounds.fewer_cases", "anything about the cases that this round lacks: it has {found}, and another has {most}", "found", "most")
 )
 

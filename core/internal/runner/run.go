@@ -237,7 +237,7 @@ func Decide(s *session.Session, plan *pipeline.Plan, parts []*importing.Part) (*
 	evidence.Close()
 	for _, p := range parts {
 		if err == nil && bundle.IsInvalid(auditErr) && p.Failure == nil && p.Block.Address() == unsound.Importer {
-			p.Failure = fmt.Errorf("plugin %s wrote unsound evidence: %w", p.Block.Type, auditErr)
+			p.Failure = fmt.Errorf("plugin %s wrote invalid evidence: %w", p.Block.Type, auditErr)
 			return Decide(s, plan, parts)
 		}
 	}

@@ -19,7 +19,7 @@ var (
 	CutOff = model.Define("sources.cut_off",
 		"these files in its folder are cut off, and may have held results: {files}; write them again, or list them in ignore_files = […]", "files")
 	Damaged = model.Define("sources.damaged",
-		`{file} may have held results, and {problem}. If it is no evidence, set ignore_files = ["{file}"]`, "file", "problem")
+		`{file} may have held results, and {problem}. If it is not a result file, set ignore_files = ["{file}"]`, "file", "problem")
 )
 
 // ErrCutOff is the damage of a file that stops before its end.

@@ -43,7 +43,7 @@ func ReadSignoffFolder(folder string) (envelopes []keys.Envelope, signoffs []mod
 		path := filepath.Join(folder, entry.Name())
 		envelope, signoff, err := readSignoff(path)
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s is no sound sign-off: %w; remove it, or make it again with `evpipe signoff`", fileio.ShortPath(path), err)
+			return nil, nil, fmt.Errorf("%s is not a valid sign-off: %w; remove it, or make it again with `evpipe signoff`", fileio.ShortPath(path), err)
 		}
 		if _, copied := opened[envelope.Signatures[0].Sig]; !copied {
 			opened[envelope.Signatures[0].Sig], envelopes = signoff, append(envelopes, envelope)

@@ -100,7 +100,7 @@ func stateDecision(s *session.Session, made *api.SignedOff, options api.SignoffO
 	}
 	var awaits bool
 	if made.Statement, awaits = b.Judgment.Awaits(made.Approved, b.Policy, b.Descriptions(), b.JudgeInputs("", nil)); !awaits {
-		return nil, fmt.Errorf("decision %s (%s) cannot be approved: a sign-off lifts no claim, no incomplete run, and no rule that fails, is undecided or errs", options.Decision, made.Approved.State)
+		return nil, fmt.Errorf("decision %s (%s) cannot be approved: a sign-off cannot pass a claim, an incomplete run, or a rule that fails, is undecided or has an error", options.Decision, made.Approved.State)
 	}
 	return b.Policy, nil
 }

@@ -96,7 +96,7 @@ func TestThresholdOverReruns(t *testing.T) {
 		held("pass^3 before its first round", timed("30*11"), `at_least = 0.8; reducer = "pass^k"; k = 3`, "undecided", "at least 6 attempts"),
 		held("labels in any order", backwards, "at_least = 0.9", "fail", "over 12 rounds"),
 		held("labels of each case's own", timed(stable, func(i int, s *sdk.Score) { s.Attempt = strconv.Itoa(i) }), floor, "pass", "0.8586 to 0.9752"),
-		held("no labels", timed(stable, func(_ int, s *sdk.Score) { s.Attempt = "" }), floor, "error", "case q0: it has repeats…numbered"),
+		held("no labels", timed(stable, func(_ int, s *sdk.Score) { s.Attempt = "" }), floor, "error", "case q0: it has repeated attempts…numbered"),
 		held("one label twice", timed("9*11", func(_ int, s *sdk.Score) { s.Attempt = "1" }), floor, "error", "scored more than once"),
 		held("retries", timed("20*1--- 10*0011"), "at_least = 0.5", "undecided", "over 1 round…not used: 30 attempts"),
 		held("a last round that is not whole", timed("20*11111 10*1111-"), floor, "pass", "over 4 rounds…not used: 20 attempts"),
@@ -122,7 +122,7 @@ func TestThresholdOverReruns(t *testing.T) {
 		held("a rerun is no second chance", slices.Concat(timed("22*1111 8*0000"), timed("30*1111")), floor, "undecided", "mean 0.8667"),
 		held("a run from a cache", slices.Concat(timed("27*1111 3*0000"), cached), floor, "undecided", "over 4 rounds…left out: 4 rounds"),
 		held("a run lacks cases", slices.Concat(timed("27*1111 3*0000"), timed("27*1111")), "at_least = 0.89", "undecided", "missing in 3 cases"),
-		held("a run of other inputs", slices.Concat(timed("30*1111", func(_ int, s *sdk.Score) { s.Content = "a" }), timed("30*1111", func(_ int, s *sdk.Score) { s.Content = "b" })), floor, "insufficient", "no rerun"),
+		held("a run of other inputs", slices.Concat(timed("30*1111", func(_ int, s *sdk.Score) { s.Content = "a" }), timed("30*1111", func(_ int, s *sdk.Score) { s.Content = "b" })), floor, "insufficient", "not a rerun"),
 		held("other systems do not pool", []st.Run{{System: "a", Scores: rounds("99*1")}, {System: "b", Scores: rounds("99*1")}}, floor, "undecided undecided", ""),
 
 		held("with a quantile", timed(stable), floor+"; quantile = 0.5", "refused", "not supported"),

@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	partialTrace = check.Define("command.partial_trace", "events may be lacking from this trace, so the program cannot judge it")
+	partialTrace = check.Define("command.partial_trace", "events may be missing from this trace, so the program cannot judge it")
 	missingScore = check.Define("command.missing_score", `the case has no score of "{metric}", so the program cannot judge it; if it does not read that metric, list those that it does in metrics`, "metric")
 	severalOf    = check.Define("command.repeated_score", `the case has several scores of "{metric}", and nothing tells which go together; set the importer's attempt`, "metric")
 	lostCases    = check.Define("command.missing_cases", "the metrics have {found} of the run's {expected} cases", "found", "expected")

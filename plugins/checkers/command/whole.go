@@ -18,8 +18,8 @@ import (
 var (
 	refused      = check.Define("command.refused", "{reason}", "reason")
 	moreRefused  = check.Define("command.more_refused", "{more} more not listed; the program refuses {refused} of {total}", "more", "refused", "total")
-	moreUnjudged = check.Define("command.more_unjudged", "{more} more could not be put to the program", "more")
-	nothingSent  = check.Define("command.nothing_sent", "the run has no {subject} to put to the program", "subject")
+	moreUnjudged = check.Define("command.more_unjudged", "{more} more could not be sent to the program", "more")
+	nothingSent  = check.Define("command.nothing_sent", "the run has no {subject} to send to the program", "subject")
 	neverRefuses = check.Define("command.never_refuses", "the self-test changed each field of a {subject}, and dropped and repeated its parts, and the program refused none; correct it, or set self_test = false", "subject")
 	notTested    = check.Define("command.not_self_tested", "that the program can refuse a {subject}: it was not self-tested", "subject")
 )

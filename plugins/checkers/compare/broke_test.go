@@ -144,7 +144,7 @@ func TestEditedPromptKeepsItsBaseline(t *testing.T) {
 		want("one of two", systems("x/1 x/3 y/1 y/3"), systems("x/1 x/2 y/1 y/2"), loose, "pass pass pass pass", "x_prompt-00000002…is an edit of…y_prompt-00000002"),
 		want("both", systems("x/4 x/3"), systems("x/1 x/2"), loose, "pass pass", "00000004\n…00000001…00000003\n…00000002"),
 		want("a second prompt", systems("x/1 x/2 y/1 y/2"), systems("x y"), loose, "pass pass pass pass", ""),
-		want("a provider was dropped", systems("x/1 x/3"), systems("x/1 x/2 y/1 y/2"), loose, "insufficient insufficient", "nothing to set against"),
+		want("a provider was dropped", systems("x/1 x/3"), systems("x/1 x/2 y/1 y/2"), loose, "insufficient insufficient", "no run to compare with"),
 		want("cannot be told", systems("x/4"), systems("x/1 x/2"), loose, "error", "baseline_system"),
 	})
 }

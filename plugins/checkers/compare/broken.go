@@ -21,7 +21,7 @@ var (
 	unknownCase    = check.Define("compare.unknown_case", "may have broken, as a score is missing")
 	nothingToBreak = check.Define("compare.nothing_to_break", "only {cases} passed in the baseline, so max_broken = {most} could not fail: check the metric and its direction, or lower max_broken", "cases", "most")
 	tooFewRounds   = check.Define("compare.broken_few_rounds", "a claim about reruns takes at least {attempts} at every case, on both sides", "attempts")
-	smallerFalls   = check.Define("compare.smaller_falls", "that no case passes {metric} less reliably: max_broken misses a fall of under a half that chance could explain", "metric")
+	smallerFalls   = check.Define("compare.smaller_falls", "that no case passes {metric} less reliably: max_broken does not count a case that lost under half of its attempts, if chance could explain that", "metric")
 )
 
 // limitBroken holds a decision to max_broken as well.

@@ -26,7 +26,7 @@ func (s settings) validateMargin() error {
 	case s.Percent != nil && name != "no_worse_by_percent":
 		return check.BadSetting("no_worse_by_percent", "cannot be set together with %s", name)
 	case margin < 0:
-		return check.BadSetting(name, "is a distance, so it cannot be negative")
+		return check.BadSetting(name, "is the size of a difference, so it cannot be negative")
 	case s.Percent != nil && s.CountsAttempts():
 		return check.BadSetting("no_worse_by_percent", "is for amounts such as cost, so it takes no reducer: use no_worse_by")
 	case s.MaxBroken != nil && *s.MaxBroken < 0:

@@ -17,7 +17,7 @@ var (
 	whichSystem    = check.Define("compare.which_system", "the baseline has the systems {systems} on this suite: choose one with baseline_system, or if they are reruns of one, name it with system on the importer, or if they are its parts, set shards to their number there", "systems")
 	whichRun       = check.Define("compare.which_run", `the baseline has several runs of one system on this suite, {runs}: set shards on its importer if they are parts of one, or narrow its path to one, or to one version with over = "reruns"`, "runs")
 	otherScales    = check.Define("compare.other_scales", "the two runs declare different ranges or units for {metric}: set range if they are on one scale", "metric")
-	droppedRuns    = check.Define("compare.dropped_runs", "the candidate has nothing to set against {runs}: run what it dropped, or leave that out with suite or system", "runs")
+	droppedRuns    = check.Define("compare.dropped_runs", "the candidate has no run to compare with {runs}: run what it dropped, or leave that out with suite or system", "runs")
 )
 
 // A comparison is one block's work on one run.

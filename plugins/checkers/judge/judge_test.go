@@ -139,7 +139,7 @@ func TestRepeatedInputsCountOnce(t *testing.T) {
 		return runs
 	}
 	st.Expect(t, judge.Plugin, []st.Want{
-		want("ten inputs", inputs(10), nil, beside+floor, "insufficient", "390 cases have the input of another"),
+		want("ten inputs", inputs(10), nil, beside+floor, "insufficient", "390 cases repeat another case's input"),
 		want("each drawn by itself", inputs(10), nil, beside+floor+`; clusters = "ignore"`, "pass", ""),
 		want("enough inputs", inputs(100), nil, beside+floor, "pass", ""),
 	})

@@ -53,7 +53,7 @@ func newScale(m *cases.Metric, passAt *float64, setting string, takesTies bool) 
 	return s, m.FirstFault(func(c cases.Case) error {
 		for _, score := range slices.Sorted(slices.Values(c.Values())) {
 			if score != r.Lo && score != r.Hi && !model.IsMissing(score) && (!takesTies || score != middle) {
-				return fmt.Errorf("%s is %v, and not %v or %v: set %s to the least score that is a pass", m.Name, score, r.Hi, r.Lo, setting)
+				return fmt.Errorf("%s is %v, and not %v or %v: set %s to the lowest passing score", m.Name, score, r.Hi, r.Lo, setting)
 			}
 		}
 		return nil

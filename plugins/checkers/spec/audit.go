@@ -93,7 +93,7 @@ func newAudit(ctx context.Context, block *check.Block[settings], run Python) (a 
 	}
 	for _, id := range a.Scope {
 		if err == nil && a.spec.byID[quote(id)] == nil {
-			err = fmt.Errorf("scope names %q, which is no invariant of the spec.%s", id, suggest.Hint(id, a.spec.ids()))
+			err = fmt.Errorf("scope names %q, which is not an invariant of the spec.%s", id, suggest.Hint(id, a.spec.ids()))
 		}
 	}
 	if err == nil && a.python != nil {

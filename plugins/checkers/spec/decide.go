@@ -14,7 +14,7 @@ import (
 var (
 	more          = check.Define("spec.more", "and {count} more of {code}", "count", "code")
 	nothingProved = check.Define("spec.nothing_proved", "no record proves an invariant that the block demands, so there is nothing to pass on")
-	partialTrace  = check.Define("spec.partial_trace", "decisions may be lacking from this trace")
+	partialTrace  = check.Define("spec.partial_trace", "decisions may be missing from this trace")
 	weak          = check.Define("spec.weak_required", "the checker of {inv} is weak: {finding}", "inv", "finding")
 
 	reqWithoutInv = check.Define("spec.req_without_inv", "coverage gap: the requirement {req} has no invariant", "req")

@@ -25,7 +25,7 @@ type waiver struct {
 
 var (
 	waived       = check.Define("spec.known", "that {inv} holds where {match}: {findings} of {kind} waived, accepted {accepted}: {reason}", "inv", "match", "findings", "kind", "accepted", "reason")
-	unusedWaiver = check.Define("spec.known_unused", "the waiver of {kind} for {inv} where {match} matched nothing; it would still apply, so remove it if it is spent", "kind", "inv", "match")
+	unusedWaiver = check.Define("spec.known_unused", "the waiver of {kind} for {inv} where {match} matched nothing; it would still apply, so remove it if you no longer need it", "kind", "inv", "match")
 )
 
 func parseKnown(text []byte, spec *specification) (waivers []*waiver, _ error) {

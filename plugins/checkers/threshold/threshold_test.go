@@ -87,7 +87,7 @@ func TestRepeatsAndClusters(t *testing.T) {
 	torn := st.One(st.M(4, 1).Repeated(2).Clustered(1))
 	st.Expect(t, threshold.Plugin, []st.Want{
 		want("repeats are not cases", on(st.One(st.M(500, 1).Repeated(100)), "at_least = 0.9"), "undecided", "5 cases"),
-		want("copies under other ids", on(copies, "at_least = 0.9"), "insufficient", "limit: …recurs in 35 cases"),
+		want("copies under other ids", on(copies, "at_least = 0.9"), "insufficient", "limit: …is repeated in 35 cases"),
 		want("pass@k", on(flaky, `at_least = 0.9; reducer = "pass@k"; k = 3`), "pass", "pass@3 of m"),
 		want("pass^k", on(flaky, `at_least = 0.5; reducer = "pass^k"; k = 2`), "fail", "pass^2 0,"),
 		want("k too large", on(flaky, `at_least = 0.5; reducer = "pass@k"; k = 4`), "error", "case q0: too few attempts…lower k"),
@@ -98,7 +98,7 @@ func TestRepeatsAndClusters(t *testing.T) {
 		want("retries after k attempts", on(st.One(st.M(100, 0, 100, 1), st.M(100, 0, 100, 1), st.M(100, 1)), `at_least = 0.7; reducer = "pass@k"; k = 2`), "insufficient", "first attempts alone"),
 		want("retries that change nothing", on(untilPass, "at_least = 0.4"), "pass", ""),
 		want("retries until a low score", on(untilLow, "at_most = 0.4"), "insufficient", "first attempts alone"),
-		want("five inputs", on(fiveInputs, "at_least = 0.95"), "insufficient", "95 cases have the input of another"),
+		want("five inputs", on(fiveInputs, "at_least = 0.95"), "insufficient", "95 cases repeat another case's input"),
 		want("five inputs, drawn at random", on(fiveInputs, `at_least = 0.95; clusters = "ignore"`), "pass", ""),
 		want("per case, with no cluster named", on(m(40, 1), `at_least = 0.9; clusters = "per_case"; max_cluster_size = 50`), "undecided", "0.171"),
 		want("a quantile of those", on(m(40, 1), `at_least = 0.9; quantile = 0.5; range = [0, 1]; clusters = "per_case"; max_cluster_size = 50`), "undecided", ""),
