@@ -33,7 +33,7 @@ func testCountRecipe(d *draft) error {
 	return nil
 }
 
-const subsetComment = `The results of %s may be only a part of their suite, as after --limit, and no random one.
+const subsetComment = `The results of %s may be only a part of their suite, as after --limit, and not a random sample of it.
 %s above says that you mean just these cases. To gate on the whole suite, run it all and set expect_cases to its size.`
 
 // subsetRecipe writes out that a part of a suite is meant, since no limit on a metric passes on one otherwise.
