@@ -6,8 +6,9 @@ vars=()
 while IFS= read -r assignment; do
   [ -z "$assignment" ] || vars+=(--var "$assignment")
 done <<<"$VARS"
-arguments=(--file "$PIPELINE" "${vars[@]}" --out "$BUNDLE" "--allow-pending=$ALLOW_PENDING")
-[ -z "$BASE" ] || arguments+=(--base "$BASE")
+rules=(--file "$PIPELINE" "${vars[@]}")
+[ -z "$BASE" ] || rules+=(--base "$BASE")
+arguments=("${rules[@]}" --out "$BUNDLE" "--allow-pending=$ALLOW_PENDING")
 [ -z "$COMMIT" ] || arguments+=(--commit "$COMMIT")
 
 private="$(mktemp -d)"
@@ -21,6 +22,8 @@ unset SIGNING_KEY
 # Findings quote the evidence, which must not be read as commands to the runner.
 pause="pause-$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')"
 echo "::stop-commands::$pause"
+# If a module is missing the run fails, and removes the outputs of the last one.
+evpipe get "${rules[@]}" --locked 2>&1 || true
 code=0
 { evpipe run "${arguments[@]}" --markdown >"$private/summary.md" || code=$?; } 2>&1
 echo "::$pause::"

@@ -14,14 +14,22 @@ import (
 	"github.com/evpipe/evpipe/core/x/suggest"
 )
 
+// A gateFlag is a switch, and the word after it arrives as the first argument. It takes that word after = too.
+type gateFlag string
+
+const bareGate = "true"
+
+func (g *gateFlag) Set(word string) error { *g = gateFlag(word); return nil }
+func (g *gateFlag) String() string        { return string(*g) }
+func (g *gateFlag) Type() string          { return "bool" }
+
 // withGateFlags lets init scaffold a gate, on results or on a stack's tests, and CI workflows.
 func (a *app) withGateFlags(cmd *cobra.Command, results *engine.InitOptions) *cobra.Command {
-	// The word after --gate arrives as the first argument, unless = joins the two.
-	const bare = "PATH|STACK"
 	var options engine.InitGateOptions
 	flags, stacks := cmd.Flags(), strings.Join(engine.Stacks(), ", ")
-	gate := flags.String("gate", "", "write a gate on the results at PATH, or on what your tests record, for a STACK: "+stacks)
-	flags.Lookup("gate").NoOptDefVal = bare
+	gate := new(gateFlag)
+	flags.Var(gate, "gate", "write a gate on the results at PATH, or on what your tests record, for a STACK: "+stacks)
+	flags.Lookup("gate").NoOptDefVal = bareGate
 	flags.StringVar(&results.Eval, "eval", "", "have the gate run this shell `COMMAND`, which writes the results at PATH")
 	flags.StringVar(&options.Service, "ci", "", "write two-stage workflows for this `SERVICE`: "+strings.Join(engine.Services(), ", "))
 	flags.BoolVar(&options.OneJob, "one-job", false, "with --ci github: write one plain job, in place of two stages")
@@ -32,8 +40,8 @@ func (a *app) withGateFlags(cmd *cobra.Command, results *engine.InitOptions) *co
   evpipe init --gate python --ci github`
 	forResults := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *gate != "" && *gate != bare {
-			args = slices.Insert(args, 0, *gate)
+		if *gate != "" && *gate != bareGate {
+			args = slices.Insert(args, 0, string(*gate))
 		}
 		if *gate != "" && len(args) > 0 {
 			if slices.Contains(engine.Stacks(), args[0]) {

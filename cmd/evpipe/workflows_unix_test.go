@@ -16,14 +16,16 @@ import (
 
 // The tests here run the workflows that init writes, step by step, against stand-ins for the services.
 
-// hostedRepository makes origin/, whose main has an eval gate with baselines, and whose other branches are requests.
+// hostedRepository makes origin/, whose main has an eval gate with baselines and a module. Its branches are requests.
 // The branch fresh is main before it had a baseline. The stand-in for go checks what it is asked to build.
 const hostedRepository = `
 git init -q source && git -C source commit -q --allow-empty -m evpipe
+rules="$PWD/rules" && (cd rules && git init -q && git add -A && git commit -qm rules && git tag v1)
 built="--evpipe-source $PWD/source --evpipe-commit $(git -C source rev-parse HEAD)"
 chmod +x bin/go && cd origin && git init -q -b main && sh eval.sh
 evpipe init --gate results.csv --eval 'sh eval.sh' --ci github --one-job $built
 evpipe init --ci github $built && evpipe init --ci gitlab $built
+echo "module \"shared\" { source = \"git::file://$rules?ref=v1\" }" >>pipeline.hcl && evpipe get
 git add -A && git commit -qm gate && git branch fresh
 evpipe run || evpipe promote latest --as main --as anchor
 git add -A && git commit -qm baselines
@@ -47,6 +49,7 @@ func newHosted(t *testing.T) hosted {
 	h := hosted{newProject(t, map[string]string{
 		"bin/go":            "#!/bin/sh\ntest \"$GOWORK $1 $4\" = 'off install ./cmd/evpipe' && test -d \"$3/.git\"\n",
 		"origin/.gitignore": "results.csv\n.gitlab-ci-local\n",
+		"rules/main.hcl":    `output "floor" { value = 0.5 }`,
 		"origin/broken":     "0\n",
 		"origin/eval.sh": `awk -v broken="$(cat broken)" 'BEGIN {
   print "case,correct"

@@ -96,6 +96,9 @@ func (d *draft) finishGate() error {
 // runEval turns an input into a command importer, which reads only the files that the eval has just written.
 func (d *draft) runEval(in *adhoc.Input) {
 	settings := map[string]string{"command": d.gate.command, "format": adhoc.Quote(in.Importer), "pass_env": "[]", "reproduce": "false"}
+	if in.Importer == "promptfoo" {
+		settings["exit_codes"] = "[100]" // some of its tests failed, which is for the rules to judge
+	}
 	inner := maps.Clone(in.Settings)
 	for name, value := range in.Settings {
 		if slices.Contains(ownSettings, name) {

@@ -21,11 +21,12 @@ jobs:
 
       # Install here what your tests need.
 
+      - name: Fetch the locked modules
+        run: evpipe get -f "$PIPELINE" --locked
       # Its verdict counts for nothing, so any bundle will do.
       - name: Make the evidence
         <% template "key" %>
         run: |
-          test ! -f "${PIPELINE%.hcl}.lock" || evpipe get -f "$PIPELINE" --locked
           evpipe run -f "$PIPELINE" --commit "$COMMIT" --no-export --out "$RUNNER_TEMP/evidence.evp" ||
             test -s "$RUNNER_TEMP/evidence.evp"
       - uses: actions/upload-artifact@v4

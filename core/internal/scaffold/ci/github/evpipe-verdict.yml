@@ -52,6 +52,8 @@ jobs:
 
       # Install here what your checkers need.
 
+      - name: Fetch the locked modules
+        run: evpipe get -f "$PIPELINE" --locked
       # Outside the workspace, where the artifact's files cannot replace the rules.
       - uses: actions/download-artifact@v4
         with:
@@ -65,7 +67,6 @@ jobs:
           EVPIPE_SIGNING_KEY: ${{ secrets.EVPIPE_SIGNING_KEY }}
         run: |
           git fetch --quiet origin "$COMMIT"
-          test ! -f "${PIPELINE%.hcl}.lock" || evpipe get -f "$PIPELINE" --locked
           (umask 077 && printf '%s\n' "${EVPIPE_SIGNING_KEY:?}" >"$RUNNER_TEMP/signing.key")
           # Findings quote the evidence, which must not be read as commands to the runner.
           pause="pause-$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')"

@@ -33,11 +33,12 @@ jobs:
 
       # Install here what your eval needs.
 
+      - name: Fetch the locked modules
+        run: evpipe get -f "$PIPELINE" --locked --base "refs/remotes/origin/$DEFAULT_BRANCH"
       - name: Run the gate
         id: gate
         <% template "key" %>
         run: |
-          test ! -f "${PIPELINE%.hcl}.lock" || evpipe get -f "$PIPELINE" --locked --base "refs/remotes/origin/$DEFAULT_BRANCH"
           evpipe run -f "$PIPELINE" --base "refs/remotes/origin/$DEFAULT_BRANCH" --markdown \
             --out "$RUNNER_TEMP/verdict.evp" >"$RUNNER_TEMP/report.md"
       - uses: actions/upload-artifact@v4

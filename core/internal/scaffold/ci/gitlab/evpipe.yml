@@ -37,7 +37,7 @@ evpipe-evidence:
       # A merged results pipeline starts at another commit than the one that is proposed.
       commit="${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}"
       git checkout --quiet --detach "$commit"
-      test ! -f "${PIPELINE%.hcl}.lock" || evpipe get -f "$PIPELINE" --locked
+      evpipe get -f "$PIPELINE" --locked
       # Its verdict counts for nothing, so any bundle will do.
       evpipe run -f "$PIPELINE" --commit "$commit" --no-export --out evidence.evp || test -s evidence.evp
   artifacts:
@@ -167,7 +167,7 @@ evpipe-verdict:
       # A retry of this job is judged by today's rules.
       git fetch --quiet origin "refs/heads/$CI_DEFAULT_BRANCH"
       git checkout --quiet --detach FETCH_HEAD
-      test ! -f "${PIPELINE%.hcl}.lock" || evpipe get -f "$PIPELINE" --locked
+      evpipe get -f "$PIPELINE" --locked
       code=0
       evpipe run -f "$PIPELINE" --evidence "$untrusted" --commit "$commit" --base HEAD --markdown \
         --sign "${EVPIPE_SIGNING_KEY:?}" --out verdict.evp >"$report" || code=$?
