@@ -1,5 +1,10 @@
 package main
 
+import (
+	"bufio"
+	"fmt"
+)
+
 func init() {
 	register("exports", "1M events and 2M scores through each exporter", func(b *bench) {
 		writeEvents(b, b.size(25_000))
@@ -12,6 +17,24 @@ func init() {
 					b.without("out").evpipe("export "+input+" to "+format, "export", input+".evp", "--to", format, "--out", "out")
 				}
 			}
+		}
+	})
+	register("exports-sparse", "30,000 cases that each have one of 3,000 metrics, through each exporter of scores", func(b *bench) {
+		b.write("scores.csv", func(w *bufio.Writer) {
+			fmt.Fprintln(w, "case,metric,value")
+			for n := range b.size(30_000) {
+				fmt.Fprintf(w, "case-%d,m%d,1\n", n, n/10)
+			}
+		})
+		b.text("pipeline.hcl", `importer "scores" "eval" { path = "scores.csv" }
+checker "threshold" "some" {
+  input    = importer.scores.eval
+  metric   = "m0"
+  at_least = 0.5
+}`)
+		b.evpipeExits(3, "run", "run", "--out", "sparse.evp")
+		for _, format := range []string{"csv", "jsonl", "parquet", "eee", "otlp"} {
+			b.without("out").evpipe("export to "+format, "export", "sparse.evp", "--to", format, "--out", "out")
 		}
 	})
 	// Evarness checks each file's name against all before it, so 25,000 traces would take it far too long.

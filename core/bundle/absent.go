@@ -13,6 +13,16 @@ import (
 // blocks of missing scores, so a case can come many times. Whether an absent
 // score counts as missing is for the caller to say: see [model.Run.AbsentMeansMissing].
 func (r *Run) EachAbsentBlock(metrics []string, use func(*ScoreBlock) error) error {
+	return r.eachAbsent(metrics, false, use)
+}
+
+// EachAbsent is [Run.EachAbsentBlock] with one missing score for each metric and case.
+func (r *Run) EachAbsent(metrics []string, use func(model.Score) error) error {
+	return r.eachAbsent(metrics, true, func(block *ScoreBlock) error { return block.each(use) })
+}
+
+// eachAbsent looks at every row, or with once at only the first of each case.
+func (r *Run) eachAbsent(metrics []string, once bool, use func(*ScoreBlock) error) error {
 	if len(metrics) == 0 {
 		return nil
 	}
@@ -36,14 +46,21 @@ func (r *Run) EachAbsentBlock(metrics []string, use func(*ScoreBlock) error) err
 	if err != nil {
 		return err
 	}
-	var absent []int
+	var rows, absent []int
+	var seen []bool
 	return r.EachScoreBlock(nil, func(block *ScoreBlock) error {
 		numbers := number(block)
+		rows, seen = rows[:0], append(seen, make([]bool, ids.Len()-len(seen))...)
+		for row, n := range numbers {
+			if !seen[n] {
+				rows, seen[n] = append(rows, row), once
+			}
+		}
 		for _, metric := range metrics {
 			has := scored[metric]
 			absent = absent[:0]
-			for row, n := range numbers {
-				if int(n) >= len(has) || !has[n] {
+			for _, row := range rows {
+				if n := numbers[row]; int(n) >= len(has) || !has[n] {
 					absent = append(absent, row)
 				}
 			}
@@ -55,24 +72,6 @@ func (r *Run) EachAbsentBlock(metrics []string, use func(*ScoreBlock) error) err
 			}
 		}
 		return nil
-	})
-}
-
-// EachAbsent is [Run.EachAbsentBlock] with one missing score for each metric and case.
-func (r *Run) EachAbsent(metrics []string, use func(model.Score) error) error {
-	given := map[string]*intern.Index{}
-	for _, metric := range metrics {
-		given[metric] = new(intern.Index)
-	}
-	return r.EachAbsentBlock(metrics, func(block *ScoreBlock) error {
-		ids := given[block.Metric]
-		return block.each(func(score model.Score) error {
-			before := ids.Len()
-			if ids.Number([]string{score.Case}, 0, nil); ids.Len() == before {
-				return nil
-			}
-			return use(score)
-		})
 	})
 }
 

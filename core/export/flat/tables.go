@@ -52,8 +52,15 @@ var Scores = &Table{
 	},
 	Each: func(b *bundle.Bundle, use func([]string) error) error {
 		for _, run := range b.Runs {
-			row := []string{run.ID, export.StateOf(run.Run), run.System.Name, run.Suite.Name}
-			err := export.EachScore(run, func(s model.Score) error {
+			state := export.StateOf(run.Run)
+			sparse, err := export.IsTooSparse(run)
+			if err != nil {
+				return err
+			} else if sparse && state == export.Complete {
+				state = export.Uneven
+			}
+			row := []string{run.ID, state, run.System.Name, run.Suite.Name}
+			err = export.EachScore(run, func(s model.Score) error {
 				row = append(row[:4], s.Case, s.Metric, number(&s.Value), s.Attempt, s.Cluster, s.Content, export.TagsText(s.Tags))
 				return use(row)
 			})

@@ -188,18 +188,61 @@ func TestCasesWithNoRowStayMissing(t *testing.T) {
 }
 
 func casesWithNoRowStayMissing(t *testing.T, setting string) {
-	source := filepath.Join(t.TempDir(), "uneven.csv")
-	if err := os.WriteFile(source, []byte("case,metric,value\na,match,1\nb,match,1\nb,-loss,0\nc,-loss,0\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	trip := trips["csv file"]
-	trip.rules = strings.NewReplacer("at_most = 9", "at_most = 0.9", `clusters = "per_cluster"`, "").Replace(trip.rules)
-	blocks := fmt.Sprintf("importer \"scores\" \"x\" {\npath = %q\n%s\n}\nexporter \"csv\" \"x\" { path = \"a.csv\" }", source, setting)
-	first := trip.judge(t, "importer.scores.x", blocks, scores.Plugin, csv.Plugin)
-	second := trip.back(t, filepath.Join(first.Dir, "a.csv"))
+	trip, first, exported := judgeTable(t, "csv file", "case,metric,value\na,match,1\nb,match,1\nb,-loss,0\nc,-loss,0\n", setting)
+	second := trip.back(t, exported)
 	for i, d := range second.Judgment.Decisions {
 		if want := first.Judgment.Decisions[i].Estimate; d.Estimate.Missing != 1 || d.Estimate.String() != want.String() || !second.Runs[0].Complete() {
 			t.Errorf("%v, want %v; %v", d.Estimate, want, second.Runs[0].Incomplete)
 		}
+	}
+}
+
+// judgeTable exports a long table, and judges it with its cases as independent.
+func judgeTable(t *testing.T, name, rows, settings string) (_ trip, outcome *sdktest.Outcome, exported string) {
+	trip := trips[name]
+	source := filepath.Join(t.TempDir(), "long.csv")
+	if err := os.WriteFile(source, []byte(rows), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	trip.rules = strings.NewReplacer("at_most = 9", "at_most = 0.9", `clusters = "per_cluster"`, "").Replace(scoreRules)
+	blocks := fmt.Sprintf("importer \"scores\" \"x\" {\npath = %q\n%s\n}\nexporter %q \"x\" { path = %q }",
+		source, settings, trip.exporter.Component().Name, trip.path)
+	outcome = trip.judge(t, "importer.scores.x", blocks, scores.Plugin, trip.exporter)
+	return trip, outcome, filepath.Join(outcome.Dir, trip.path)
+}
+
+func TestAVerySparseRunStaysSmallAndKeepsItsMissingScores(t *testing.T) {
+	const cases = 4000
+	var rows strings.Builder
+	rows.WriteString("case,metric,value\n0,match,1\n1,-loss,0\n")
+	for n := 2; n < cases; n++ {
+		fmt.Fprintf(&rows, "%d,m%d,1\n", n, n%300)
+	}
+	for _, c := range []struct{ trip, settings, remove string }{
+		{"csv file", "", ""}, {"csv file", "", "a.csv.manifest.json"}, {"otlp", "", ""}, {"eee", "", ""},
+		{"otlp", "expect_cases = 4000\nsparse = true", ""},
+	} {
+		trip, first, exported := judgeTable(t, c.trip, rows.String(), c.settings)
+		if c.remove != "" {
+			if err := os.Remove(filepath.Join(first.Dir, c.remove)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		second := trip.back(t, exported)
+		if run := second.Runs[0]; len(sdktest.Scores(t, run)) != cases || !run.Complete() {
+			t.Errorf("%v: %d scores; %v", c, len(sdktest.Scores(t, run)), run.Incomplete)
+		}
+		for i, d := range second.Judgment.Decisions {
+			if want := first.Judgment.Decisions[i]; d.Estimate.Missing != cases-1 || d.State != want.State || d.State == sdk.Pass {
+				t.Errorf("%v: %s %v, want %s %v", c, d.State, d.Estimate, want.State, want.Estimate)
+			}
+		}
+	}
+}
+
+func TestRepeatsDoNotStandInForExpectedCases(t *testing.T) {
+	trip, _, exported := judgeTable(t, "csv file", "case,attempt,metric,value\na,1,match,1\na,2,match,1\na,1,-loss,0\na,2,-loss,0\n", "expect_cases = 2")
+	if trip.back(t, exported).Runs[0].Complete() {
+		t.Error("one case of two came back as a complete run")
 	}
 }

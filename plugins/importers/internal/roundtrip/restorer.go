@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -41,7 +42,11 @@ type Run struct {
 	// state is the worst that its rows have claimed, or "".
 	state   string
 	altered string
+	// cases has a hash of each score's case.
+	cases []uint64
 }
+
+var caseSeed = maphash.MakeSeed()
 
 // NewRestorer starts on an export that is read from some files.
 func NewRestorer(in *sdk.Import, files ...sdk.File) *Restorer {
@@ -82,7 +87,19 @@ func (r *Run) AddScore(metric string, value float64, label func(key string) stri
 		}
 	}
 	r.RunWriter.AddScore(score)
+	if len(r.cases) == cap(r.cases) {
+		distinct := r.countCases()
+		r.cases = slices.Grow(r.cases, distinct)
+	}
+	r.cases = append(r.cases, maphash.String(caseSeed, score.Case))
 	return r.Err()
+}
+
+// countCases drops the repeats among the cases, and counts the rest.
+func (r *Run) countCases() int {
+	slices.Sort(r.cases)
+	r.cases = slices.Compact(r.cases)
+	return len(r.cases)
 }
 
 // EndTrace closes the open trace, and holds it to the digest that was exported.
@@ -157,15 +174,19 @@ func (r *Run) describe(was model.Run, holds Holds) {
 	if !holds.Scores {
 		return
 	}
-	r.Uneven = was.Uneven
+	// The run no longer knows how many cases to expect, so what it lacks must show in another way.
+	r.Uneven = r.Uneven || was.Uneven || was.ExpectedCases > 0 && !r.MetricsAgree()
+	if was.ExpectedCases > 0 && r.Complete() {
+		ingest.CheckCount(r.RunWriter, "cases", was.ExpectedCases, min(r.countCases(), was.ExpectedCases))
+	}
 	found := map[string]int{}
 	for _, metric := range r.Scored() {
 		found[metric.Name] = metric.Scores
 	}
 	for _, metric := range was.Metrics {
 		// The export can have more rows: see export.EachScore.
-		if n := found[metric.Name]; r.Complete() && (n < max(metric.Scores, was.ExpectedCases) || !was.AbsentMeansMissing()) {
-			ingest.CheckCount(r.RunWriter, "scores of "+metric.Name, max(metric.Scores, was.ExpectedCases), n)
+		if n := found[metric.Name]; r.Complete() && (n < metric.Scores || !was.AbsentMeansMissing()) {
+			ingest.CheckCount(r.RunWriter, "scores of "+metric.Name, metric.Scores, n)
 		}
 		metric.Evaluator = "" // that tie was the other pipeline's
 		r.DescribeMetric(metric)

@@ -253,7 +253,11 @@ func (t *tableReader) add(row map[string]string) error {
 	if run.state == "" {
 		run.System.Name, run.Suite.Name = strings.Clone(row["system"]), strings.Clone(row["suite"])
 	}
-	if state := cmp.Or(row[flat.StateColumn], export.Incomplete); run.state == "" || run.state == export.Complete && state != run.state {
+	state := cmp.Or(row[flat.StateColumn], export.Incomplete)
+	if state == export.Uneven {
+		run.Uneven, state = true, export.Complete
+	}
+	if run.state == "" || run.state == export.Complete && state != run.state {
 		run.state = strings.Clone(state)
 	}
 	if t.table == flat.Events {
