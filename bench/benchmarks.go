@@ -33,6 +33,18 @@ checker "threshold" "good" {
 			rate("run", size, b.evpipe("run", "run", "--out", "eval.evp"))
 		})
 	}
+	register("lm-eval-line", "one sample of 500 MB: a long document, which the prompt repeats", func(b *bench) {
+		size := b.write("samples_long_2026-01-01T00-00-00.000000.jsonl", func(w *bufio.Writer) {
+			for _, opening := range []string{`{"doc_id": 0, "doc": {"text": "`, `"}, "target": "42", "arguments": {"arg_0": "`} {
+				fmt.Fprint(w, opening)
+				for i := range b.size(2_400_000) {
+					fmt.Fprint(w, question(i), `\n`)
+				}
+			}
+			fmt.Fprintln(w, `"}, "filtered_resps": ["42"], "filter": "none", "doc_hash": "d", "target_hash": "t", "exact_match": 1.0}`)
+		})
+		rate("show", size, b.evpipe("show", "show", "samples_long_2026-01-01T00-00-00.000000.jsonl"))
+	})
 }
 
 // outcome passes nine cases in ten.

@@ -64,7 +64,7 @@ func ReadLog[T any](r io.Reader, parse func(*jsonio.Value) (T, error), use func(
 		parser := recordParsers.Get().(*jsonio.Parser)
 		defer recordParsers.Put(parser)
 		for number, text := range chunk.Lines() {
-			v, err := parser.Parse(text)
+			v, err := parser.ParseInPlace(text)
 			parsed := line{number: number, err: err}
 			if err == nil {
 				parsed.record, parsed.err = parse(v)

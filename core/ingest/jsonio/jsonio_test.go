@@ -134,3 +134,42 @@ func TestAKeyWithTwoValuesIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestRawEndsWithTheValue(t *testing.T) {
+	text := rapid.Map(rapid.StringOfN(rapid.RuneFrom([]rune(`\"{}[]  aaaaaaaaaaaaaaaaaaaaé`)), 0, 70, -1), func(s string) any { return s })
+	var value *rapid.Generator[any]
+	value = rapid.OneOf(text, text, text, rapid.Deferred(func() *rapid.Generator[any] {
+		return rapid.Map(rapid.SliceOfN(value, 0, 3), func(list []any) any { return map[string]any{"k": list} })
+	}))
+	rapid.Check(t, func(t *rapid.T) {
+		want, _ := json.Marshal(rapid.SliceOfN(value, 1, 8).Draw(t, "values"))
+		if got, err := jsonio.StreamOf([]byte(string(want) + `,[{"next":"]"}]]]]]]]]]`)).Raw(); err != nil || string(got) != string(want) {
+			t.Fatalf("got %s, %v; want %s", got, err, want)
+		}
+	})
+}
+
+func TestShortenDropsOnlyTheUnreadMembersOfSoundLongLines(t *testing.T) {
+	long := `"` + strings.Repeat(`a\"} `, 250_000) + `"`
+	lines := [][2]string{
+		{`{"drop": "short"}` + "\n\n", `{"drop": "short"}` + "\n\n"},
+		{`{"id": 1, "drop": {"x": ` + long + `}, "keep": ` + long + "} \r\n", `{"id": 1, "drop": null, "keep": ` + long + "} \r\n"},
+		{`{"id": 2, "drop": ` + long + ` "id"}` + "\n", `{"id": 2, "drop": ` + long + ` "id"}` + "\n"},
+		{`{"drop": ` + long + `, "id": "text"}` + "\n", `{"drop": ` + long + `, "id": "text"}` + "\n"},
+		{`{"id": 3, "drop": ` + long + `}`, `{"id": 3, "drop": null}`},
+	}
+	var text, want string
+	for _, line := range lines {
+		text, want = text+line[0], want+line[1]
+	}
+	r := jsonio.Shorten(strings.NewReader(text), func(members map[string]byte) []string {
+		if members["id"] == '"' {
+			return nil
+		}
+		return []string{"drop"}
+	})
+	defer r.Close()
+	if got, err := io.ReadAll(r); err != nil || string(got) != want {
+		t.Errorf("got %d bytes, %v; want %d", len(got), err, len(want))
+	}
+}

@@ -2,8 +2,10 @@ package jsonio
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/evpipe/evpipe/core/canon"
@@ -165,8 +167,13 @@ func (p *Parser) digits(from int) (int, error) {
 func (p *Parser) stringEnd(start int) (end int, escaped bool, err error) {
 	const short = 48 // past this a vector search is faster
 	text := p.text
-	if end = IndexEither(text[:min(len(text), start+short)], start+1, '"', '\\'); end < len(text) && text[end] == '"' {
-		return end + 1, false, nil
+	for end = start + 1; end+8 <= min(len(text), start+short); end += 8 {
+		if found := findEither(binary.LittleEndian.Uint64(text[end:]), '"', '\\'); found != 0 {
+			if end += bits.TrailingZeros64(found) / 8; text[end] == '"' {
+				return end + 1, false, nil
+			}
+			break
+		}
 	}
 	quote := new(scanner).closingQuote(text, end)
 	if quote == len(text) {
@@ -213,7 +220,11 @@ func (p *Parser) container(v *Value, i, depth int) (_ int, err error) {
 		}
 	}
 	from := len(p.items)
-	p.items, p.open = append(p.items, items...), p.open[:first]
+	if p.open = p.open[:first]; len(items) == 1 { // which is not worth a call to copy
+		p.items = append(p.items, items[0])
+	} else {
+		p.items = append(p.items, items...)
+	}
 	v.items = slices.Clip(p.items[from:])
 	return i + 1, nil
 }

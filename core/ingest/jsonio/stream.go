@@ -5,6 +5,7 @@ package jsonio
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -53,6 +54,8 @@ func (s *Stream) Line() int {
 	s.lines, s.seen = s.lines+bytes.Count(s.buf[s.seen:s.pos], []byte("\n")), s.pos
 	return s.lines + 1
 }
+
+func (s *Stream) offset() int64 { return s.before + int64(s.pos) }
 
 // fill drops what is before pos and reads more. It reports whether it got any.
 func (s *Stream) fill() bool {
@@ -227,8 +230,8 @@ func (s *Stream) sequence(opening, closing byte, what string, item func() error)
 // visit calls read at a value, and skips the value unless read took it.
 func (s *Stream) visit(read func() error) (taken bool, err error) {
 	s.Peek()
-	start := s.before + int64(s.pos)
-	if err := read(); err != nil || s.before+int64(s.pos) != start {
+	start := s.offset()
+	if err := read(); err != nil || s.offset() != start {
 		return true, err
 	}
 	return false, s.Skip()
@@ -287,7 +290,14 @@ type scanner struct {
 
 // advance returns how much of text belongs to the value, and whether that ends it.
 func (s *scanner) advance(text []byte) (n int, done bool) {
+	slowUntil := 0
 	for i := 0; i < len(text); i++ {
+		if s.depth > 0 && !s.escaped && i >= slowUntil {
+			if i = s.passWords(text, i); i == len(text) {
+				break
+			}
+			slowUntil = i + 8
+		}
 		if s.inString {
 			if i = s.closingQuote(text, i); i == len(text) {
 				break
@@ -316,6 +326,39 @@ func (s *scanner) advance(text []byte) (n int, done bool) {
 		}
 	}
 	return len(text), false
+}
+
+// passWords passes eight bytes at a time, with no branch on what they hold. It stops before a backslash, before
+// what may end the value, and inside a long string, where a vector search is faster.
+func (s *scanner) passWords(text []byte, i int) int {
+	const ones, lows, longString = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 48
+	// is has a 1 in each byte of the word that equals c.
+	is := func(word, c uint64) uint64 {
+		word ^= c * ones
+		return ^(word&lows + lows | word | lows) >> 7
+	}
+	var inString uint64
+	if s.inString {
+		inString = 1
+	}
+	depth := s.depth
+	for lastQuote := i; i+8 <= len(text) && i-lastQuote < longString; i += 8 {
+		word := binary.LittleEndian.Uint64(text[i:])
+		quotes := is(word, '"')
+		// The product sums each byte with those before it, so an odd one is inside a string.
+		inside := (quotes + inString) * ones
+		folded := word | 0x20*ones // so [ and ] read as { and }
+		opened, closed := int(is(folded, '{')&^inside*ones>>56), int(is(folded, '}')&^inside*ones>>56)
+		if closed >= depth || is(word, '\\') != 0 {
+			break
+		}
+		depth, inString = depth+opened-closed, inside>>56&1
+		if quotes|^inside&ones != 0 {
+			lastQuote = i
+		}
+	}
+	s.depth, s.inString = depth, inString == 1
+	return i
 }
 
 // closingQuote returns the index of the first unescaped quote from i on, or len(text).

@@ -216,11 +216,8 @@ func view(buffer []byte) string { return unsafe.String(unsafe.SliceData(buffer),
 // IndexEither returns the index of the first a or b from i on, or len(text). It
 // tests eight bytes at a time, which for short values beats a vector search.
 func IndexEither(text []byte, i int, a, b byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64(text[i:])
-		x, y := word^ones*uint64(a), word^ones*uint64(b)
-		if found := ((x-ones)&^x | (y-ones)&^y) & highs; found != 0 {
+		if found := findEither(binary.LittleEndian.Uint64(text[i:]), a, b); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -228,4 +225,11 @@ func IndexEither(text []byte, i int, a, b byte) int {
 		i++
 	}
 	return i
+}
+
+// findEither returns 0, or a number whose lowest bit is in the word's first byte that is a or b.
+func findEither(word uint64, a, b byte) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	x, y := word^ones*uint64(a), word^ones*uint64(b)
+	return ((x-ones)&^x | (y-ones)&^y) & highs
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -36,9 +37,12 @@ func Text(v *Value) string {
 func Digest(v *Value) string {
 	d := digesters.Get().(*digester)
 	defer digesters.Put(d)
+	if v != nil { // in one step, as a document may be huge
+		d.text = slices.Grow(d.text[:0], len(v.raw))
+	}
 	d.text = Append(d.text[:0], v)
 	text := d.text
-	if c1, err := d.encoder.Append(d.c1[:0], text); err == nil {
+	if c1, err := d.encoder.Append(slices.Grow(d.c1[:0], len(text)), text); err == nil {
 		text, d.c1 = c1, c1
 	}
 	sum := sha256.Sum256(text)

@@ -50,9 +50,12 @@ type settings struct {
 	Keep ingest.Keep `json:"keep" doc:"Fields of each sample to bring into the bundle: doc or doc.KEY, target, arguments, resps, filtered_resps."`
 }
 
+// textFields are the private fields of a sample.
+var textFields = []string{"doc", "target", "arguments", "resps", "filtered_resps"}
+
 // Validate checks the names in keep.
 func (s *settings) Validate() error {
-	return s.Keep.Check("doc", "target", "arguments", "resps", "filtered_resps")
+	return s.Keep.Check(textFields...)
 }
 
 // A shape is one of the ways in which lm-eval, or a script that calls it, saves its output.

@@ -185,3 +185,13 @@ func TestGradingIsRecorded(t *testing.T) {
 		t.Error("other grading has the same version")
 	}
 }
+
+func TestALongLineLosesNothingThatIsRead(t *testing.T) {
+	e := &evaluation{keep: []string{"arguments.gen_args_0", "filtered_resps"}}
+	if got := e.unread(map[string]byte{"doc_hash": '"'}); !slices.Equal(got, []string{"doc", "target", "resps"}) {
+		t.Errorf("got %v", got)
+	}
+	if got := e.unread(map[string]byte{"doc_hash": 'n'}); slices.Contains(got, "doc") {
+		t.Error("with no hash, the document itself must give the case's content")
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,6 +50,14 @@ func (e *evaluation) parseSample(v *jsonio.Value) (sample, error) {
 	return s, nil
 }
 
+// unread lists the fields of a sample that can be large, and that parseSample has no use for.
+func (e *evaluation) unread(members map[string]byte) []string {
+	return slices.DeleteFunc(slices.Clone(textFields), func(field string) bool {
+		return field == "doc" && members["doc_hash"] != '"' ||
+			slices.ContainsFunc(e.keep, func(kept string) bool { return strings.HasPrefix(kept+".", field+".") })
+	})
+}
+
 // readSamples reads one samples file into its tasks.
 func (e *evaluation) readSamples(p part) error {
 	if p.shape == sampleObject {
@@ -59,7 +68,9 @@ func (e *evaluation) readSamples(p part) error {
 		return ingest.ReadDocument(e.in, p.File, func(s *jsonio.Stream) error { return ingest.EachRecord(s, e.parseSample, t.add) })
 	}
 	return ingest.ReadText(e.in, p.File, func(r io.Reader) error {
-		damage, err := ingest.ReadLog(r, e.parseSample, t.add)
+		lines := jsonio.Shorten(r, e.unread)
+		defer lines.Close()
+		damage, err := ingest.ReadLog(lines, e.parseSample, t.add)
 		damage.Mark(t.run, p.File)
 		return err
 	})
