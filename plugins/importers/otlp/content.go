@@ -189,8 +189,8 @@ func (r *reducer) readChoices(events []rawEvent) (reply chat.Reply, output []byt
 func (r *reducer) flatMessages(prefixes [2]string) []byte {
 	for _, prefix := range prefixes {
 		var fields []chat.Field
-		for _, a := range r.raw.attributes {
-			if len(a.key) > len(prefix) && string(a.key[:len(prefix)]) == prefix && a.key[len(prefix)]-'0' <= 9 {
+		for i := range r.raw.attributes {
+			if a := &r.raw.attributes[i]; len(a.key) > len(prefix) && a.key[len(prefix)]-'0' <= 9 && string(a.key[:len(prefix)]) == prefix {
 				fields = append(fields, chat.Field{Path: a.key[len(prefix):], JSON: a.read().appendJSON(nil, 0)})
 			}
 		}
@@ -293,7 +293,7 @@ func (r *reducer) describeLoggedContent(s *span, event rawEvent) bool {
 	case detailsEvent:
 		var d description
 		for _, a := range slices.Concat(event.attributes, r.raw.body.read().members) {
-			r.learn(s, &d, a)
+			r.learn(s, &d, &a)
 		}
 		s.flags &^= unknownInput | unknownOutput | unknownText
 		r.describeModel(s, &d, nil)

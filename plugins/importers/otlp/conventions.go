@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A fact is something that each convention has its own attribute for.
@@ -121,18 +122,30 @@ func sessionAttributes() []string {
 
 // A meaning is a fact that an attribute states. The higher trust wins.
 type meaning struct {
+	name  string
 	fact  fact
 	trust uint8
 }
 
-func meanings() map[string][]meaning {
-	byName := map[string][]meaning{}
+// meanings has the meanings of all attributes by their [slotOf], which is much quicker to find than a map's hash.
+var meanings = sync.OnceValue(func() *[slots][]meaning {
+	var table [slots][]meaning
 	for f, names := range attributeNames {
 		for i, name := range names {
-			byName[name] = append(byName[name], meaning{fact(f), uint8(len(names) - i)})
+			slot := &table[slotOf([]byte(name))]
+			*slot = append(*slot, meaning{name, fact(f), uint8(len(names) - i)})
 		}
 	}
-	return byName
+	return &table
+})
+
+const slots = 1 << 10
+
+func slotOf(key []byte) int {
+	if len(key) == 0 {
+		return 0
+	}
+	return (len(key)*151 + int(key[0])*61 + int(key[len(key)/2])*17 + int(key[len(key)-1])) % slots
 }
 
 // A description is what one span's attributes state.
@@ -154,6 +167,9 @@ func (d *description) text(f fact) []byte {
 
 // tokens returns a count plus one, or 0.
 func (v value) tokens() uint64 {
+	if v.encoding == 0 && v.json == nil && len(v.proto) == 0 {
+		return 0
+	}
 	if n, ok := v.number(); ok && n >= 0 && n < 1<<53 {
 		return uint64(n) + 1
 	}

@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -13,18 +14,38 @@ type modelSpan struct {
 	tokens, start, end uint64
 	trace, label       uint64
 	response, text     uint64
-	isRoot             bool
+	parent             uint64
 }
 
-func newModelSpan(s *span, traceID []byte) modelSpan {
+func (m *modelSpan) transfer(c *codec) {
+	c.fixed(&m.tokens, &m.start, &m.end, &m.trace, &m.label, &m.response, &m.text, &m.parent)
+}
+
+// A modelSpans is those of one batch.
+type modelSpans struct {
+	encoded      []byte
+	count, roots int
+}
+
+func (l *modelSpans) add(s *span, trace uint64) {
 	m := modelSpan{
 		tokens: s.inputTokens<<32 ^ s.outputTokens, start: s.start, end: s.end,
-		trace: hash(traceID), label: s.label, text: s.contentHash, isRoot: s.parent == 0,
+		trace: trace, label: s.label, text: s.contentHash, parent: s.parent,
 	}
 	if s.callID != "" {
 		m.response = hash([]byte(s.callID))
 	}
-	return m
+	c := codec{data: l.encoded}
+	m.transfer(&c)
+	if l.encoded, l.count = c.data, l.count+1; s.parent == 0 {
+		l.roots++
+	}
+}
+
+// addModels puts spans aside, as they are of no use unless one turns out to be a root.
+func (j *joins) addModels(l modelSpans) error {
+	j.modelCount, j.modelRoots = j.modelCount+l.count, j.modelRoots+l.roots
+	return j.models.Add(nil, l.encoded)
 }
 
 func (m modelSpan) mayBeDuplicate(other modelSpan) bool {
@@ -35,19 +56,29 @@ func (m modelSpan) mayBeDuplicate(other modelSpan) bool {
 }
 
 // joinDuplicates joins each trace that starts at a model span to the one other trace that has a span of the same call.
-func (j *joins) joinDuplicates() {
-	if !slices.ContainsFunc(j.models, func(m modelSpan) bool { return m.isRoot }) {
-		return
+func (j *joins) joinDuplicates() error {
+	if j.modelRoots == 0 {
+		return nil
 	}
-	slices.SortFunc(j.models, func(a, b modelSpan) int {
+	models := make([]modelSpan, 0, j.modelCount)
+	err := j.models.Each(func(_ string, records iter.Seq[[]byte]) error {
+		for record := range records {
+			for c := (codec{reading: true, rest: string(record)}); c.rest != ""; {
+				models = append(models, modelSpan{})
+				models[len(models)-1].transfer(&c)
+			}
+		}
+		return nil
+	})
+	slices.SortFunc(models, func(a, b modelSpan) int {
 		return cmp.Or(cmp.Compare(a.tokens, b.tokens), cmp.Compare(a.start, b.start), cmp.Compare(a.trace, b.trace))
 	})
-	for i, m := range j.models {
-		if !m.isRoot {
+	for i, m := range models {
+		if m.parent != 0 {
 			continue
 		}
 		var traces []uint64
-		for _, other := range j.models[max(0, i-mostAtOnce):min(len(j.models), i+mostAtOnce)] {
+		for _, other := range models[max(0, i-mostAtOnce):min(len(models), i+mostAtOnce)] {
 			if m.mayBeDuplicate(other) && !slices.Contains(traces, other.trace) {
 				traces = append(traces, other.trace)
 			}
@@ -56,6 +87,7 @@ func (j *joins) joinDuplicates() {
 			j.join(traces[0], m.trace)
 		}
 	}
+	return err
 }
 
 // foldDuplicates folds each root span whose call has a span in another turn. That one stays, as it has its place in the

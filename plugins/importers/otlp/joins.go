@@ -3,6 +3,8 @@ package otlp
 import (
 	"cmp"
 	"slices"
+
+	"github.com/evpipe/evpipe/core/ingest/regroup"
 )
 
 // A link is something in a span that may tie its trace to another. It holds only hashes.
@@ -39,7 +41,9 @@ type joins struct {
 	unsure      map[uint64]bool
 	inSession   map[uint64]bool
 	made, cited []sighting
-	models      []modelSpan
+	// models has the encoded spans of model calls, under one key.
+	models                 regroup.Grouper
+	modelCount, modelRoots int
 }
 
 type sighting struct{ key, trace, time uint64 }
@@ -51,6 +55,7 @@ func compareSightings(a, b sighting) int {
 func newJoins() *joins {
 	return &joins{
 		leaders: map[uint64]uint64{}, inSession: map[uint64]bool{}, cases: map[uint64]caseID{}, resources: map[uint64]uint64{}, unsure: map[uint64]bool{},
+		models: regroup.Grouper{Budget: 2 << 20},
 	}
 }
 
@@ -160,7 +165,7 @@ func (j *joins) makers(key uint64) []sighting {
 
 // finish joins traces by their sessions, and by the calls that they cite. Scripted models reuse ids, so one that
 // several traces made joins none.
-func (j *joins) finish(resources []*resource) {
+func (j *joins) finish(resources []*resource) error {
 	for trace, index := range j.resources {
 		if id, _ := j.cases[trace].with(caseIDOf(resources[index].values)); id != (caseID{}) {
 			j.cases[trace] = id
@@ -174,9 +179,11 @@ func (j *joins) finish(resources []*resource) {
 			j.join(makers[0].trace, cite.trace)
 		}
 	}
-	j.joinDuplicates()
+	err := j.joinDuplicates()
+	j.models.Close()
 	eachSession(j.stock, j.doubtStock)
 	*j = joins{leaders: j.leaders, made: j.made, unsure: j.unsure}
+	return err
 }
 
 // groupOf returns what a trace has in common with the other turns of its conversation, if there are any. j may be nil.

@@ -123,7 +123,7 @@ func (s jsonSplitter) scope() error {
 func (r *rawItem) decodeJSON(parser *jsonio.Parser, it item) error {
 	r.reset()
 	r.isLog = it.log
-	record, err := parser.Parse(it.text)
+	record, err := parser.ParseInPlace(it.text)
 	if err != nil {
 		return err
 	}
@@ -191,8 +191,19 @@ func jsonUint(v *jsonio.Value) (uint64, bool) {
 	case jsonio.TypeNumber:
 		text = v.Raw()
 	}
-	n, err := strconv.ParseUint(string(text), 10, 64)
-	return n, err == nil
+	const alwaysFit = 19 // digits
+	if len(text) == 0 || len(text) > alwaysFit {
+		n, err := strconv.ParseUint(string(text), 10, 64)
+		return n, err == nil
+	}
+	var n uint64
+	for _, c := range text {
+		if c -= '0'; c > 9 {
+			return 0, false
+		}
+		n = n*10 + uint64(c)
+	}
+	return n, true
 }
 
 // jsonStatus reports a code that it does not know, which might be a failure.
@@ -212,7 +223,19 @@ func jsonStatus(status *jsonio.Value) (code uint64, known bool) {
 
 func appendJSONAttributes(dst []attribute, list *jsonio.Value) []attribute {
 	for _, pair := range list.GetArray() {
-		dst = append(dst, attribute{pair.GetStringBytes("key"), value{json: pair.Get("value")}})
+		var a attribute
+		for _, member := range pair.Members() {
+			switch string(member.Key()) {
+			case "key":
+				a.key = member.GetStringBytes()
+			case "value":
+				a.json = member
+			}
+		}
+		if inner := a.json.Members(); len(inner) == 1 && string(inner[0].Key()) == "stringValue" && !inner[0].Escaped() {
+			a.value = value{proto: inner[0].GetStringBytes(), encoding: unwrapped}
+		}
+		dst = append(dst, a)
 	}
 	return dst
 }

@@ -38,13 +38,24 @@ func (r *reducer) measure(s *span) {
 		return
 	}
 	var text []byte
-	for _, a := range r.raw.attributes {
-		if c := a.read(); c.form == stringForm && uint64(len(c.text)) >= r.longest.size {
-			if size := uint64(utf8.RuneCount(c.text)); size > r.longest.size {
-				r.longest, text = longest{size: size}, c.text
-			} else if size == r.longest.size && !bytes.Equal(text, c.text) {
-				r.longest.cut = r.longest.cut || !looksLikeJSON(text) && !looksLikeJSON(c.text) || r.chat.Cut(c.text)
+	for i := range r.raw.attributes {
+		v := &r.raw.attributes[i].value
+		other := v.proto
+		if v.encoding != unwrapped {
+			c := v.read()
+			if other = c.text; c.form != stringForm {
+				continue
+			} else if v.encoding == 0 {
+				*v = value{proto: other, encoding: unwrapped} // so that it is decoded only once
 			}
+		}
+		if uint64(len(other)) < r.longest.size {
+			continue
+		}
+		if size := uint64(utf8.RuneCount(other)); size > r.longest.size {
+			r.longest, text = longest{size: size}, other
+		} else if size == r.longest.size && !bytes.Equal(text, other) {
+			r.longest.cut = r.longest.cut || !looksLikeJSON(text) && !looksLikeJSON(other) || r.chat.Cut(other)
 		}
 	}
 	if end := text[max(len(text)-1, 0):]; !bytes.ContainsAny(end, "}]") {

@@ -136,7 +136,7 @@ func importSpans(ctx context.Context, in *sdk.Import, s settings) (err error) {
 		return err
 	}
 	r := newReader(in, &s)
-	defer r.traces.Close()
+	defer r.close()
 	if err := in.EachFile(s.Path, r.readFile); err != nil {
 		return err
 	}

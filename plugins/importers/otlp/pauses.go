@@ -57,6 +57,9 @@ func (r *reducer) addQuestion(s *span, call chat.Call) {
 // describeInterrupt reads the exceptions by which LangGraph pauses or hands over. It reports whether
 // the span's exception is one of them, and so no failure.
 func (r *reducer) describeInterrupt(s *span, class, message []byte) bool {
+	if len(class)+len(message) == 0 {
+		return false
+	}
 	is := func(name string) bool {
 		return bytes.HasSuffix(class, []byte(name)) || bytes.HasPrefix(message, []byte(name+"("))
 	}

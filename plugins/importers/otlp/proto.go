@@ -108,10 +108,16 @@ func (p *protoSplitter) size() (int64, error) {
 	return int64(n), p.explain(err)
 }
 
-// read returns the next bytes, which are valid until it is next called.
+// read returns the next bytes, which are valid until the input is next read.
 func (p *protoSplitter) read(size int64) ([]byte, error) {
 	if size > maxItemSize {
 		return nil, p.errorf("a record is larger than the limit of %d MiB; leave its largest attributes out of the file", maxItemSize>>20)
+	}
+	if size <= int64(p.in.Buffered()) {
+		text, _ := p.in.Peek(int(size))
+		_, _ = p.in.Discard(len(text))
+		p.offset += size
+		return text, nil
 	}
 	p.buf = slices.Grow(p.buf[:0], int(size))[:size]
 	n, err := io.ReadFull(p.in, p.buf)
@@ -167,6 +173,10 @@ func (f *protoFields) next() bool {
 	if len(f.rest) == 0 {
 		return false
 	}
+	if text, rest, ok := cutShort(f.rest); ok {
+		f.tag, f.bytes, f.rest = uint64(f.rest[0]), text, rest
+		return true
+	}
 	field, wireType, n := protowire.ConsumeTag(f.rest)
 	if n > 0 {
 		f.tag, f.rest = protowire.EncodeTag(field, wireType), f.rest[n:]
@@ -186,6 +196,15 @@ func (f *protoFields) next() bool {
 	}
 	f.rest = f.rest[n:]
 	return true
+}
+
+// cutShort cuts off a message's first field if its tag and its size take a byte each, as those of most fields do.
+func cutShort(message []byte) (text, rest []byte, ok bool) {
+	if len(message) < 2 || message[0]&0x87 != byte(sized) || message[0] < 1<<3 || int(message[1]) > min(len(message)-2, 0x7f) {
+		return nil, nil, false
+	}
+	end := 2 + int(message[1])
+	return message[2:end], message[end:], true
 }
 
 // decodeProto reads a span or a log record. Of a metric it keeps nothing.
@@ -228,8 +247,9 @@ func (r *rawItem) decodeProtoSpan(text []byte) error {
 		case 8<<3 | fixed64:
 			r.end = f.number
 		case 9<<3 | sized:
-			a, ok := protoAttribute(f.bytes)
-			r.attributes, broken = append(r.attributes, a), broken || !ok
+			var ok bool
+			r.attributes, ok = appendProtoAttribute(r.attributes, f.bytes)
+			broken = broken || !ok
 		case 10<<3 | varint:
 			r.droppedAttributes = f.number > 0
 		case 11<<3 | sized:
@@ -261,8 +281,7 @@ func (r *rawItem) decodeProtoLog(text []byte) {
 		case 5<<3 | sized:
 			r.body = value{proto: f.bytes}
 		case 6<<3 | sized:
-			a, _ := protoAttribute(f.bytes)
-			r.attributes = append(r.attributes, a)
+			r.attributes, _ = appendProtoAttribute(r.attributes, f.bytes)
 		case 7<<3 | varint:
 			r.droppedAttributes = f.number > 0
 		case 9<<3 | sized:
@@ -295,9 +314,13 @@ func protoField(message []byte, tag uint64) protoFields {
 	return protoFields{}
 }
 
-func protoAttribute(pair []byte) (a attribute, ok bool) {
-	f := protoFields{rest: pair}
-	for f.next() {
+func appendProtoAttribute(list []attribute, pair []byte) (_ []attribute, ok bool) {
+	list = append(list, attribute{})
+	a, f := &list[len(list)-1], protoFields{rest: pair}
+	if key, rest, ok := cutShort(pair); ok && uint64(pair[0]) == 1<<3|sized {
+		a.key, f.rest = key, rest
+	}
+	for len(f.rest) > 0 && f.next() {
 		switch f.tag {
 		case 1<<3 | sized:
 			a.key = f.bytes
@@ -305,14 +328,16 @@ func protoAttribute(pair []byte) (a attribute, ok bool) {
 			a.proto = f.bytes
 		}
 	}
-	return a, !f.broken
+	if text, _, ok := cutShort(a.proto); ok && uint64(a.proto[0]) == 1<<3|sized {
+		a.proto, a.encoding = text, unwrapped
+	}
+	return list, !f.broken
 }
 
 func protoAttributes(message []byte, field uint64) (list []attribute) {
 	for f := (protoFields{rest: message}); f.next(); {
 		if f.tag == field<<3|sized {
-			a, _ := protoAttribute(f.bytes)
-			list = append(list, a)
+			list, _ = appendProtoAttribute(list, f.bytes)
 		}
 	}
 	return list

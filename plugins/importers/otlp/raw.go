@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"hash/fnv"
 	"strconv"
+	"strings"
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/ingest/jsonio"
@@ -73,8 +74,9 @@ type value struct {
 type encoding uint8
 
 const (
-	bare     encoding = 1 << iota // it is plain JSON
-	inString                      // a string holds its JSON, as in MLflow
+	bare      encoding = 1 << iota // it is plain JSON
+	inString                       // a string holds its JSON, as in MLflow
+	unwrapped                      // it is a string, and proto has the text itself
 )
 
 // A content is a value with its outermost level decoded.
@@ -96,6 +98,8 @@ const (
 
 func (v value) read() (c content) {
 	switch {
+	case v.encoding&unwrapped != 0:
+		c = content{form: stringForm, text: v.proto}
 	case v.encoding&bare != 0:
 		c = readBare(v.json)
 	case v.json != nil && v.json.Type() == jsonio.TypeObject:
@@ -126,6 +130,9 @@ func readBare(v *jsonio.Value) content {
 
 // text returns a string, or the JSON of any other value.
 func (v value) text() []byte {
+	if v.encoding == unwrapped {
+		return v.proto
+	}
 	c := v.read()
 	if c.form < listForm {
 		return c.text
@@ -185,7 +192,7 @@ func appendTraceID(dst, text []byte) []byte {
 	if id := fromBase64(text, size); id != nil {
 		return hex.AppendEncode(dst, id)
 	}
-	if len(bytes.TrimLeft(text, "0123456789abcdefABCDEF")) > 0 {
+	if _, isHex := fromHex(text); !isHex {
 		return append(dst, text...)
 	}
 	for n := len(text); size < n && n < 2*size; n++ { // Tempo drops leading zeros
@@ -205,11 +212,29 @@ func spanID(text []byte) uint64 {
 	if id := fromBase64(text, 8); id != nil {
 		return binaryID(id)
 	}
-	if id, err := strconv.ParseUint(string(text), 16, 64); err == nil {
+	if id, isHex := fromHex(text); isHex && (len(text) <= 16 || len(bytes.TrimLeft(text, "0")) <= 16) {
 		return id
 	}
 	return hash(text)
 }
+
+// fromHex returns the last 64 bits of a number. It has no branch on a digit, as those of an id cannot be predicted.
+func fromHex(text []byte) (n uint64, isHex bool) {
+	var all byte
+	for _, c := range text {
+		digit := hexDigits[c]
+		n, all = n<<4|uint64(digit&15), all|digit
+	}
+	return n, all < 16
+}
+
+// hexDigits has each digit's value, and 255 for any other byte.
+var hexDigits = func() (values [256]byte) {
+	for c := range values {
+		values[c] = byte(max(strings.IndexByte("0123456789abcdef", byte(c)), strings.IndexByte("0123456789ABCDEF", byte(c))))
+	}
+	return values
+}()
 
 func fromBase64(text []byte, size int) []byte {
 	if len(text) != base64.StdEncoding.EncodedLen(size) || text[len(text)-1] != '=' {

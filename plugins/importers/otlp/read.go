@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -65,7 +66,7 @@ type batch struct {
 	ends    [][2]int
 	loose   []span
 	links   []link
-	models  []modelSpan
+	models  modelSpans
 	survey
 }
 
@@ -76,6 +77,12 @@ func newReader(in *sdk.Import, s *settings) *reader {
 	}
 	r.batches.New = func() any { return &batch{reducer: newReducer(s), text: make([]byte, 0, batchSize)} }
 	return r
+}
+
+func (r *reader) close() {
+	if r.traces.Close(); r.joins != nil {
+		r.joins.models.Close()
+	}
 }
 
 func (r *reader) readFile(f sdk.File) error {
@@ -132,8 +139,10 @@ func (b *batch) add(it item, resource int) {
 
 func (b *batch) reduce() error {
 	b.out, b.ends, b.loose, b.survey = b.out[:0], b.ends[:0], nil, survey{metrics: map[string]bool{}}
-	b.links, b.models = b.links[:0], b.models[:0]
+	b.links, b.models = b.links[:0], modelSpans{encoded: b.models.encoded[:0]}
 	var s span
+	var lastID []byte
+	var trace uint64 // the hash of that id
 	for i, it := range b.items {
 		useful, err := b.reducer.reduce(it, &s)
 		if err != nil {
@@ -149,15 +158,18 @@ func (b *batch) reduce() error {
 			b.loose = append(b.loose, s)
 			continue
 		}
+		if !bytes.Equal(traceID, lastID) {
+			lastID, trace = append(lastID[:0], traceID...), hash(traceID)
+		}
 		for _, l := range b.reducer.links {
-			l.trace, l.time = hash(traceID), s.start
+			l.trace, l.time = trace, s.start
 			b.links = append(b.links, l)
 		}
 		if b.reducer.caseKeys != nil {
-			b.links = append(b.links, link{kind: resourceLink, key: uint64(b.resources[i]), trace: hash(traceID)})
+			b.links = append(b.links, link{kind: resourceLink, key: uint64(b.resources[i]), trace: trace})
 		}
 		if s.kind == modelCall && s.outputTokens > 0 {
-			b.models = append(b.models, newModelSpan(&s, traceID))
+			b.models.add(&s, trace)
 		}
 		b.out = append(b.out, traceID...)
 		split := len(b.out)
@@ -189,7 +201,9 @@ func (r *reader) collect(b *batch) error {
 	}
 	if r.joins != nil {
 		r.joins.add(b.links)
-		r.joins.models = append(r.joins.models, b.models...)
+		if err := r.joins.addModels(b.models); err != nil {
+			return err
+		}
 	}
 	for _, s := range b.loose {
 		if r.unplaced += len(s.marks) + len(s.signals); s.callID == "" {

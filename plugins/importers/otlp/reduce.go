@@ -18,7 +18,7 @@ import (
 
 // A reducer turns items into spans. Each goroutine needs its own.
 type reducer struct {
-	meanings     map[string][]meaning
+	meanings     *[slots][]meaning
 	markTypes    []string
 	caseKeys     []string
 	keeper       chat.Keeper
@@ -47,8 +47,10 @@ func (r *reducer) reduce(it item, s *span) (useful bool, err error) {
 	if err = raw.decode(&r.parser, it); err != nil || raw.isMetric {
 		return false, err
 	}
-	if slices.ContainsFunc(raw.attributes, func(a attribute) bool { return string(a.key) == export.RunAttribute }) {
-		return false, errMixed
+	for i := range raw.attributes {
+		if string(raw.attributes[i].key) == export.RunAttribute {
+			return false, errMixed
+		}
 	}
 	if len(bytes.Trim(raw.traceID, "0")) == 0 {
 		raw.traceID = raw.traceID[:0]
@@ -72,10 +74,10 @@ func (r *reducer) reduceSpan(s *span) {
 	raw := &r.raw
 	var d description
 	r.measure(s)
-	for _, a := range raw.attributes {
-		r.learn(s, &d, a)
-		if bytes.HasPrefix(a.key, []byte("evaluations.")) {
-			r.addListedEvaluation(s, a)
+	for i := range raw.attributes {
+		a := &raw.attributes[i]
+		if r.learn(s, &d, a); bytes.HasPrefix(a.key, []byte("evaluations.")) {
+			r.addListedEvaluation(s, *a)
 		}
 	}
 	s.kind, s.inputTokens, s.outputTokens = d.kind(raw.name), d.values[inputTokens].tokens(), d.values[outputTokens].tokens()
@@ -101,15 +103,19 @@ func (r *reducer) reduceSpan(s *span) {
 	s.flags |= lostEvents.when(raw.droppedEvents) | lostAttributes.when(raw.droppedAttributes && (s.kind != modelCall || s.name == ""))
 }
 
-func (r *reducer) learn(s *span, d *description, a attribute) {
-	for _, m := range r.meanings[string(a.key)] {
-		if bytes.HasPrefix(a.key, []byte("mlflow.")) {
-			a.encoding |= inString
+func (r *reducer) learn(s *span, d *description, a *attribute) {
+	for _, m := range r.meanings[slotOf(a.key)] {
+		if m.name != string(a.key) {
+			continue
+		}
+		v := a.value
+		if strings.HasPrefix(m.name, "mlflow.") {
+			v.encoding |= inString
 		}
 		if m.fact == session {
-			r.addSession(s, a.text())
+			r.addSession(s, v.text())
 		} else if m.trust > d.trust[m.fact] {
-			d.values[m.fact], d.trust[m.fact] = a.value, m.trust
+			d.values[m.fact], d.trust[m.fact] = v, m.trust
 		}
 	}
 }
@@ -124,7 +130,7 @@ func (r *reducer) learnFromEvent(s *span, d *description, event rawEvent) {
 	switch string(event.name) {
 	case detailsEvent, "gen_ai.content.prompt", "gen_ai.content.completion":
 		for _, a := range event.attributes {
-			r.learn(s, d, a)
+			r.learn(s, d, &a)
 		}
 	case "gen_ai.tool.message":
 		fill(toolArgs, "content")

@@ -135,15 +135,12 @@ type evaluation struct {
 // transfer writes the span to the codec, or reads it from there.
 func (s *span) transfer(c *codec) {
 	small := uint64(s.ifAtLimit)<<40 | uint64(s.flags)<<8 | uint64(s.kind)
-	for _, n := range [...]*uint64{&s.id, &s.parent, &s.start, &s.end} {
-		c.fixed(n)
-	}
-	for _, n := range [...]*uint64{&small, &s.inputTokens, &s.outputTokens, &s.contentHash, &s.values, &s.label, &s.cites, &s.quotes, &s.treeSpans, &s.treeTokens, &s.longest} {
-		c.number(n)
-	}
+	c.fixed(&s.id, &s.parent, &s.start, &s.end)
+	c.number(&small, &s.inputTokens, &s.outputTokens, &s.contentHash, &s.values, &s.label, &s.cites, &s.quotes, &s.treeSpans, &s.treeTokens, &s.longest)
 	s.kind, s.flags, s.ifAtLimit = kind(small), flag(small>>8), flag(small>>40)
-	for _, text := range [...]*string{&s.name, &s.callID, &s.input, &s.output, &s.text, &s.errorText, &s.errorType} {
-		c.text(text)
+	c.text(&s.name, &s.callID, &s.input, &s.output, &s.text, &s.errorText, &s.errorType)
+	if c.skipLists(len(s.requests) + len(s.marks) + len(s.signals) + len(s.caseValues) + len(s.mentions) + len(s.evaluations)) {
+		return
 	}
 	for i := range resize(c, &s.requests) {
 		r := &s.requests[i]
@@ -151,9 +148,7 @@ func (s *span) transfer(c *codec) {
 		c.number(&flags)
 		r.flags = flag(flags)
 		c.number(&r.values)
-		for _, text := range [...]*string{&r.id, &r.name, &r.args, &r.result} {
-			c.text(text)
-		}
+		c.text(&r.id, &r.name, &r.args, &r.result)
 	}
 	for _, marks := range [...]*[]mark{&s.marks, &s.signals} {
 		for i := range resize(c, marks) {
@@ -184,17 +179,15 @@ func (m *mark) transfer(c *codec) {
 	c.number(&implied)
 	m.implied = implied == 1
 	c.fixed(&m.time)
-	for _, text := range [...]*string{&m.eventType, &m.tool, &m.callID, &m.args} {
-		c.text(text)
-	}
+	c.text(&m.eventType, &m.tool, &m.callID, &m.args)
 }
 
 // A codec carries spans through the regrouping. One list of fields serves both
 // directions, so that the two cannot drift apart.
 type codec struct {
 	reading bool
-	data    []byte
-	copied  string // of all the data being read, which its texts share
+	data    []byte // what has been written
+	rest    string // what is left to read, which the texts share
 }
 
 func (s *span) encode(dst []byte) []byte {
@@ -203,37 +196,62 @@ func (s *span) encode(dst []byte) []byte {
 	return c.data
 }
 
-func (s *span) decode(record []byte) {
-	s.transfer(&codec{reading: true, data: record, copied: string(record)})
+func (s *span) decode(record string) { s.transfer(&codec{reading: true, rest: record}) }
+
+func (c *codec) fixed(numbers ...*uint64) {
+	for _, n := range numbers {
+		if c.reading {
+			*n, c.rest = binary.LittleEndian.Uint64([]byte(c.rest[:8])), c.rest[8:]
+		} else {
+			c.data = binary.LittleEndian.AppendUint64(c.data, *n)
+		}
+	}
 }
 
-func (c *codec) fixed(n *uint64) {
+func (c *codec) number(numbers ...*uint64) {
+	data, rest := c.data, c.rest
+	for _, n := range numbers {
+		if c.reading {
+			*n, rest = cutNumber(rest)
+		} else {
+			data = binary.AppendUvarint(data, *n)
+		}
+	}
+	c.data, c.rest = data, rest
+}
+
+// cutNumber reads a varint that this process wrote.
+func cutNumber(text string) (n uint64, rest string) {
+	for i := 0; ; i++ {
+		if n |= uint64(text[i]&0x7f) << (7 * i & 63); text[i] < 0x80 {
+			return n, text[i+1:]
+		}
+	}
+}
+
+func (c *codec) text(texts ...*string) {
+	data, rest := c.data, c.rest
+	for _, text := range texts {
+		if c.reading {
+			size, after := cutNumber(rest)
+			*text, rest = after[:size], after[size:]
+		} else if data = binary.AppendUvarint(data, uint64(len(*text))); *text != "" {
+			data = append(data, *text...)
+		}
+	}
+	c.data, c.rest = data, rest
+}
+
+// skipLists transfers the six lists that end a span at once if they are all empty, as they mostly are.
+func (c *codec) skipLists(elements int) bool {
+	const empty = "\x00\x00\x00\x00\x00\x00"
 	if c.reading {
-		*n, c.data = binary.LittleEndian.Uint64(c.data), c.data[8:]
-	} else {
-		c.data = binary.LittleEndian.AppendUint64(c.data, *n)
+		return c.rest == empty
 	}
-}
-
-func (c *codec) number(n *uint64) {
-	if c.reading && c.data[0] == 0 { // as most are
-		*n, c.data = 0, c.data[1:]
-	} else if c.reading {
-		var size int
-		*n, size = binary.Uvarint(c.data)
-		c.data = c.data[size:]
-	} else {
-		c.data = binary.AppendUvarint(c.data, *n)
+	if elements == 0 {
+		c.data = append(c.data, empty...)
 	}
-}
-
-func (c *codec) text(text *string) {
-	size := uint64(len(*text))
-	if c.number(&size); c.reading {
-		*text, c.data = c.copied[len(c.copied)-len(c.data):][:size], c.data[size:]
-	} else {
-		c.data = append(c.data, *text...)
-	}
+	return elements == 0
 }
 
 // resize transfers a list's length, and returns it.

@@ -146,8 +146,10 @@ func compareMoments(a, b moment) int {
 	if a.Phase == events.CallEnds {
 		nesting = -nesting
 	}
-	return cmp.Or(nesting, cmp.Compare(a.node.end, b.node.end),
-		cmp.Compare(a.node.id, b.node.id), cmp.Compare(a.node.sum, b.node.sum), cmp.Compare(a.mark, b.mark))
+	if order := cmp.Or(nesting, cmp.Compare(a.node.end, b.node.end), cmp.Compare(a.node.id, b.node.id)); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.node.sum(), b.node.sum()), cmp.Compare(a.mark, b.mark))
 }
 
 // write adds the arranged events to a run. Turns that overlap share one start and one ending.

@@ -26,7 +26,8 @@ type tree struct {
 type node struct {
 	span
 	resource int32
-	sum      uint64 // of its record
+	record   string
+	hashed   uint64 // of its record, once sum is called
 	up       *node
 	turn     *tree
 	// step is the nearest ancestor that is an agent run or a call, and agent the nearest named agent run.
@@ -36,6 +37,14 @@ type node struct {
 	folded   bool
 	inner    int32 // how many model spans are directly inside it
 	firstAsk int32 // where a model call's requests start among the conversation's asks
+}
+
+// sum puts records that have one id in an order that does not depend on the files'.
+func (n *node) sum() uint64 {
+	if n.hashed == 0 {
+		n.hashed = hash([]byte(n.record))
+	}
+	return n.hashed
 }
 
 const (
@@ -54,8 +63,8 @@ func (t *tree) load(id string, records iter.Seq[[]byte], limit uint64) {
 		}
 		resource, size := binary.Uvarint(record)
 		n := t.spare[used]
-		*n = node{turn: t, resource: int32(resource), sum: hash(record[size:])}
-		if n.decode(record[size:]); n.kind == logRecord {
+		*n = node{turn: t, resource: int32(resource), record: string(record[size:])}
+		if n.decode(n.record); n.kind == logRecord {
 			t.logs = append(t.logs, n)
 		} else {
 			t.nodes, n.flags = append(t.nodes, n), n.flags|n.ifAtLimit.when(n.longest == limit)
@@ -82,11 +91,11 @@ func (t *tree) distinct(nodes []*node) []*node {
 		if a.id != b.id {
 			return cmp.Compare(a.id, b.id)
 		}
-		return cmp.Compare(a.sum, b.sum)
+		return cmp.Compare(a.sum(), b.sum())
 	})
 	return slices.CompactFunc(nodes, func(a, b *node) bool {
 		switch {
-		case a.id == b.id && a.sum == b.sum:
+		case a.id == b.id && a.record == b.record:
 			t.repeats++
 			return true
 		case a.id == b.id && a.kind != logRecord:

@@ -62,7 +62,9 @@ func (w *writer) writeAll(ctx context.Context) error {
 	keeper := w.timeline.kept.Searching(w.timeline.detector)
 	w.conversation = conversation{separate: w.settings.SeparateTraces, keepsArgs: keeper.Wants(argsField), limit: w.read.longest.limit()}
 	if w.read.joins != nil {
-		w.read.joins.finish(w.read.resources)
+		if err := w.read.joins.finish(w.read.resources); err != nil {
+			return err
+		}
 	}
 	for _, pass := range []struct {
 		groups *regroup.Grouper
