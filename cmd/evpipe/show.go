@@ -42,6 +42,7 @@ PATH can also be "latest", or the start of a stored bundle's digest.`,
 		if options.Paths, options.Reading = args, reading(); options.Cases < 0 {
 			return errNegativeCases
 		}
+		options.FewTraces = !a.json
 		overview, err := a.engine.Show(cmd.Context(), options)
 		if i := slices.IndexFunc(args, isNumber); err != nil && i >= 0 && cmd.Flags().Changed("cases") {
 			return fmt.Errorf("%w For that many cases, write --cases=%s", err, args[i])

@@ -109,9 +109,11 @@ func (j *Judgment) Tally() string {
 
 // WorstFirst returns the decisions in the order that a reader needs them.
 func (j *Judgment) WorstFirst() []Decision {
-	return slices.SortedStableFunc(slices.Values(j.Decisions), func(a, b Decision) int {
+	sorted := append([]Decision(nil), j.Decisions...)
+	slices.SortStableFunc(sorted, func(a, b Decision) int {
 		return slices.Index(labels, a.Label()) - slices.Index(labels, b.Label())
 	})
+	return sorted
 }
 
 // OnlyUndecided reports whether the verdict is PENDING for no reason but

@@ -38,6 +38,9 @@ type RunOverview struct {
 	Timeline   *Timeline       `json:"timeline,omitempty"`
 	Proofs     ProofCounts     `json:"proofs"`
 
+	// Statuses counts all the traces by how they ended, even if Traces lists only some.
+	Statuses map[model.Status]int `json:"-"`
+
 	// Tools, and PayloadFields by type of event, are the names that a rule can use.
 	// Withheld lists the paths that it cannot.
 	Tools         []ToolOverview            `json:"tools"`
@@ -110,6 +113,8 @@ type ShowOptions struct {
 	LowerIsBetter, HigherIsBetter []string
 	Range                         *[2]float64
 	Ranges                        map[string][2]float64
+	// FewTraces lists only the first ten traces of each status, and the one in Trace, so memory does not grow with them.
+	FewTraces bool
 }
 
 // An Overview is what some files hold. It decides nothing.

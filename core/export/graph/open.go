@@ -92,8 +92,12 @@ func readJSON(path string) []byte {
 	if head = bytes.TrimLeft(head, bom+" \t\r\n"); !bytes.HasPrefix(head, []byte("{")) {
 		return nil
 	}
-	rest, _ := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	return append(head, rest...)
+	text := bytes.NewBuffer(head)
+	if info, err := file.Stat(); err == nil {
+		text.Grow(int(min(info.Size(), maxFileSize)) + 2*bytes.MinRead)
+	}
+	_, _ = text.ReadFrom(io.LimitReader(file, maxFileSize+1))
+	return text.Bytes()
 }
 
 // consistent checks what drawing a graph and giving an exit code rely on.

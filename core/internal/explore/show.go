@@ -129,7 +129,11 @@ func checkTraceFound(o *api.Overview, id string) error {
 		return nil
 	}
 	var ids []string
+	count := 0
 	for _, run := range o.Runs {
+		for _, n := range run.Statuses {
+			count += n
+		}
 		for _, trace := range run.Traces {
 			ids = append(ids, trace.ID)
 		}
@@ -137,5 +141,6 @@ func checkTraceFound(o *api.Overview, id string) error {
 	if len(ids) == 0 {
 		return errors.New("--trace needs traces, and these runs have none")
 	}
+	ids = append(ids, make([]string, count-len(ids))...) // those that were not listed are only counted
 	return fmt.Errorf("there is no trace %q; the traces are %s", id, model.List(ids))
 }

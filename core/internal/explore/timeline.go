@@ -17,6 +17,9 @@ const (
 	mostTimelineBytes   = 32 << 20
 )
 
+// fewTraces is as many as [model.List] names.
+const fewTraces = 10
+
 type traceCounts struct {
 	traces []api.TraceOverview
 	types  map[string]*int
@@ -50,7 +53,8 @@ func countEvents(part bundle.TracePart) (traceCounts, error) {
 
 // addTraces lists the run's traces, and gives the wanted one, or the only one, its timeline.
 func addTraces(o *api.RunOverview, run *bundle.Run, options DescribeOptions) error {
-	if !options.WithoutTraces {
+	o.Statuses = map[model.Status]int{}
+	if !options.WithoutTraces && !options.FewTraces {
 		const mostUntrusted = 1 << 22 // until they are read, the count is only the run's claim
 		o.Traces = slices.Grow(o.Traces, min(max(run.Traces, 0), mostUntrusted))
 	}
@@ -58,8 +62,11 @@ func addTraces(o *api.RunOverview, run *bundle.Run, options DescribeOptions) err
 	err := ordered.Map(run.TraceParts(), countEvents, func(counts traceCounts) error {
 		fields.types.merge(counts.fields.types)
 		fields.tools.merge(counts.fields.tools)
-		if !options.WithoutTraces {
-			o.Traces = append(o.Traces, counts.traces...)
+		for _, t := range counts.traces {
+			o.Statuses[t.Status]++
+			if !options.WithoutTraces && (!options.FewTraces || o.Statuses[t.Status] <= fewTraces || t.ID == options.Trace) {
+				o.Traces = append(o.Traces, t)
+			}
 		}
 		for name, count := range counts.types {
 			o.EventTypes[name] += *count

@@ -70,10 +70,12 @@ func checkOutput(o api.GraphOptions, now *currentProject) error {
 		err = errors.New("is a decision record")
 	}
 	inputs := api.VerifyOptions{Bundle: o.Record, Pipeline: &api.Source{Path: pipeline.DefaultFile}}
-	if b, unread := bundle.Open(store.Of(".").Resolve(cmp.Or(o.Record, o.Run, store.Latest))); unread == nil {
-		defer b.Close()
-		if (now == nil || o.Record != "") && exporting.CheckSource(inputs, out, b) != nil {
-			err = errors.New("is among the bundle's inputs")
+	if now == nil || o.Record != "" { // otherwise the pipeline names the inputs
+		if b, unread := bundle.Open(store.Of(".").Resolve(cmp.Or(o.Record, o.Run, store.Latest))); unread == nil {
+			defer b.Close()
+			if exporting.CheckSource(inputs, out, b) != nil {
+				err = errors.New("is among the bundle's inputs")
+			}
 		}
 	}
 	if err = cmp.Or(err, exporting.CheckOutput(inputs, out)); err != nil || now == nil {

@@ -196,16 +196,19 @@ func (s *Screen) traces(run *engine.RunOverview) {
 	if len(run.Traces) == 0 {
 		return
 	}
-	events, statuses := 0, map[string]int{}
-	for _, trace := range run.Traces {
-		events += trace.Events
-		statuses[statusWords(trace.Status)]++
+	traces, events, statuses := 0, 0, map[string]int{}
+	for status, count := range run.Statuses {
+		traces += count
+		statuses[statusWords(status)] += count
+	}
+	for _, count := range run.EventTypes {
+		events += count
 	}
 	var parts []string
 	for _, status := range commonestFirst(statuses) {
 		parts = append(parts, fmt.Sprintf("%d %s", statuses[status], status))
 	}
-	s.Line("\n  %s (%s), %s", s.Paint(Bold, model.Count(len(run.Traces), "trace")), strings.Join(parts, ", "), model.Count(events, "event"))
+	s.Line("\n  %s (%s), %s", s.Paint(Bold, model.Count(traces, "trace")), strings.Join(parts, ", "), model.Count(events, "event"))
 	s.vocabulary(run)
 	if run.Timeline != nil {
 		return
