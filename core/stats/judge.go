@@ -2,7 +2,9 @@ package stats
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -92,19 +94,28 @@ func hashOrder(labelled []Labelled, unlabelled []Judged) (labelOrder, otherOrder
 		}
 		return unlabelled[i-len(labelled)].ID
 	}
+	sum := func(i int) [sha256.Size]byte { return sha256.Sum256([]byte(id(i))) }
 	type entry struct {
-		hash  [sha256.Size]byte
+		start uint64 // of the hash, which nearly always settles the order
 		index int
 	}
 	entries := make([]entry, len(labelled)+len(unlabelled))
 	for i := range entries {
-		entries[i] = entry{sha256.Sum256([]byte(id(i))), i}
+		hash := sum(i)
+		entries[i] = entry{binary.BigEndian.Uint64(hash[:]), i}
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(a.hash[:], b.hash[:]) })
+	compare := func(a, b entry) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		x, y := sum(a.index), sum(b.index)
+		return bytes.Compare(x[:], y[:])
+	}
+	slices.SortFunc(entries, compare)
 	otherOrder = make([]int, 0, len(unlabelled))
 	for i, e := range entries {
 		switch {
-		case i > 0 && e.hash == entries[i-1].hash:
+		case i > 0 && compare(e, entries[i-1]) == 0:
 			return nil, nil, fmt.Errorf("case %q is given twice", id(e.index))
 		case e.index < len(labelled):
 			labelOrder = append(labelOrder, e.index)

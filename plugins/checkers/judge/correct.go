@@ -99,7 +99,7 @@ func (t *trial) countUnjudged(m *measure, alpha float64) error {
 
 func (t *trial) correctByBlocks(alpha float64, onlyJudged bool) (stats.Estimate, int, error) {
 	var labelled []stats.Labelled
-	var unlabelled []stats.Judged
+	unlabelled := make([]stats.Judged, 0, t.pairs.Candidate.Len())
 	for judged, label := range t.pairs.All() {
 		switch judge, people := t.verdicts(judged, label); {
 		case onlyJudged && judge == unknown && people != unknown:

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -24,13 +25,12 @@ var (
 // A unit is what may have been picked for labelling: a case, or the cases of a cluster.
 type unit struct {
 	// first is the case, or the cluster's one with the first id.
-	first       cases.Case
-	id          string
-	row         int
-	picked      bool
-	passes, sum float64 // of the judge's verdicts and scores
-	size        int     // how many cases it has
-	clusterSize int
+	first             cases.Case
+	sum               float64 // of the judge's scores
+	passes            int32
+	row               int32
+	size, clusterSize int32 // how many cases it has, and its cluster
+	picked            bool
 }
 
 // A split is a group of units, and all the units.
@@ -49,18 +49,25 @@ func count(p *stats.Pick, picked bool) {
 // unrandom returns what shows that the labelled cases are no random pick, if anything does. It looks only at cases
 // with a verdict: an error may have wiped out a label, and the corrected rate allows for that.
 func (t *trial) unrandom() *model.Note {
-	var units []unit
+	units, ids := make([]unit, 0, t.pairs.Candidate.Len()), make([]string, 0, t.pairs.Candidate.Len())
 	for judged, labelled := range t.pairs.All() {
 		// The first attempt stands for the case, since it does not depend on the pick.
 		if first := t.judge.firstVerdict(judged); first != unknown {
 			_, people := t.verdicts(judged, labelled)
-			u := unit{first: judged, id: judged.ID(), row: len(units), picked: people != unasked, size: 1}
-			u.passes = first.asCase(passed).Value
-			u.sum = slices.Max(slices.DeleteFunc(slices.Clone(scoresAt(judged, firstAttempt(judged, false))), model.IsMissing))
-			units = append(units, u)
+			u := unit{first: judged, row: int32(len(units)), picked: people != unasked, size: 1, sum: math.Inf(-1)}
+			u.passes = int32(first.asCase(passed).Value)
+			for _, score := range scoresAt(judged, firstAttempt(judged, false)) {
+				if !model.IsMissing(score) {
+					u.sum = max(u.sum, score)
+				}
+			}
+			units, ids = append(units, u), append(ids, judged.ID())
 		}
 	}
-	slices.SortFunc(units, byID)
+	// Every list of units from here on is in this order.
+	slices.SortFunc(units, func(a, b unit) int {
+		return cmp.Or(cmp.Compare(len(ids[a.row]), len(ids[b.row])), strings.Compare(ids[a.row], ids[b.row]))
+	})
 	if !t.pairs.Candidate.NamesCluster() {
 		return t.uneven(units, "cases")
 	}
@@ -73,7 +80,7 @@ func (t *trial) unrandom() *model.Note {
 		place, seen := places[u.first.Cluster()]
 		if !seen || u.first.Cluster() == 0 {
 			place, places[u.first.Cluster()] = len(clusters), len(clusters)
-			clusters, picks = append(clusters, unit{first: u.first, id: u.id, row: u.row}), append(picks, stats.Pick{})
+			clusters, picks = append(clusters, unit{first: u.first, row: u.row}), append(picks, stats.Pick{})
 		}
 		c := &clusters[place]
 		c.picked, c.passes, c.sum, c.size, c.row = c.picked || u.picked, c.passes+u.passes, c.sum+u.sum, c.size+1, min(c.row, u.row)
@@ -108,48 +115,40 @@ func (t *trial) unrandom() *model.Note {
 	return t.uneven(clusters, "clusters")
 }
 
-func byID(a, b unit) int {
-	return cmp.Or(cmp.Compare(len(a.id), len(b.id)), strings.Compare(a.id, b.id))
-}
-
 // uneven tests whether the pick of some units goes with anything that the file shows of them.
 func (t *trial) uneven(units []unit, what string) *model.Note {
 	if !slices.ContainsFunc(units, func(u unit) bool { return !u.picked }) {
 		return nil
 	}
-	if s := inOrder(units, by(func(u unit) float64 { return u.passes / float64(u.size) })); s != nil {
+	if s := inOrder(units, func(_ int, u unit) float64 { return float64(u.passes) / float64(u.size) }); s != nil {
 		if what == "cases" {
 			return s.note("cases that the judge failed")
 		}
 		return s.note("clusters that the judge passes alike")
 	}
 	if t.PassAt != nil {
-		if s := inOrder(units, by(func(u unit) float64 { return model.Round(u.sum / float64(u.size)) })); s != nil {
+		if s := inOrder(units, func(_ int, u unit) float64 { return model.Round(u.sum / float64(u.size)) }); s != nil {
 			return s.note(what + " that the judge scored alike")
 		}
 	}
 	if note := t.byTag(units, what); note != nil {
 		return note
 	}
-	if s := inOrder(units, by(func(u unit) float64 { return float64(u.clusterSize) })); s != nil {
+	if s := inOrder(units, func(_ int, u unit) float64 { return float64(u.clusterSize) }); s != nil {
 		return s.note(what + " that are alike in cluster size")
 	}
 	// The first cases of a shuffled list are a random pick, and a stored pipeline had no way to say so.
 	if t.Shuffled || t.revision == 1 {
 		return nil
 	}
-	order, s := "ids", inOrder(units, byID)
+	order, s := "ids", inOrder(units, func(i int, _ unit) float64 { return float64(i) })
 	if s == nil {
-		order, s = "rows", inOrder(units, by(func(u unit) float64 { return float64(u.row) }))
+		order, s = "rows", inOrder(units, func(_ int, u unit) float64 { return float64(u.row) })
 	}
 	if s == nil {
 		return nil
 	}
 	return new(oneStretch.With(order, s.group.Picked, s.group.Of, what, s.all.Picked-s.group.Picked, s.all.Of-s.group.Of))
-}
-
-func by(key func(unit) float64) func(a, b unit) int {
-	return func(a, b unit) int { return cmp.Compare(key(a), key(b)) }
 }
 
 func (t *trial) byTag(units []unit, what string) *model.Note {
@@ -182,10 +181,24 @@ func (t *trial) byTag(units []unit, what string) *model.Note {
 
 // inOrder sorts units into about ten bands, which keep equal units together,
 // and tests the bands up to each point, and each band by itself.
-func inOrder(units []unit, compare func(a, b unit) int) *split {
+func inOrder(of []unit, key func(place int, u unit) float64) *split {
 	const bands = 10
-	units = slices.SortedFunc(slices.Values(units), compare)
-	twoValues := len(slices.CompactFunc(slices.Clone(units), func(a, b unit) bool { return compare(a, b) == 0 })) == 2
+	type keyed struct {
+		key    float64
+		picked bool
+	}
+	units, compare := make([]keyed, len(of)), func(a, b keyed) int { return cmp.Compare(a.key, b.key) }
+	for i, u := range of {
+		units[i] = keyed{key(i, u), u.picked}
+	}
+	slices.SortFunc(units, compare)
+	steps := 0
+	for i := 1; i < len(units); i++ {
+		if compare(units[i-1], units[i]) != 0 {
+			steps++
+		}
+	}
+	twoValues := steps == 1
 	var all, band stats.Pick
 	var upTo, alone []stats.Pick
 	for i, u := range units {

@@ -51,10 +51,14 @@ func newScale(m *cases.Metric, passAt *float64, setting string, takesTies bool) 
 		s.tie = &middle
 	}
 	return s, m.FirstFault(func(c cases.Case) error {
-		for _, score := range slices.Sorted(slices.Values(c.Values())) {
+		var others []float64
+		for _, score := range c.Values() {
 			if score != r.Lo && score != r.Hi && !model.IsMissing(score) && (!takesTies || score != middle) {
-				return fmt.Errorf("%s is %v, and not %v or %v: set %s to the lowest passing score", m.Name, score, r.Hi, r.Lo, setting)
+				others = append(others, score)
 			}
+		}
+		if len(others) > 0 {
+			return fmt.Errorf("%s is %v, and not %v or %v: set %s to the lowest passing score", m.Name, slices.Min(others), r.Hi, r.Lo, setting)
 		}
 		return nil
 	})
