@@ -40,6 +40,8 @@ type Decision struct {
 	Estimate *Estimate `json:"estimate,omitempty"`
 	// Findings give the reason for the state, most telling first.
 	Findings []Finding `json:"findings,omitempty"`
+	// Breaches cites every trace or case that breaks the rule. It is set only if Findings has no room for them all.
+	Breaches Breaches `json:"breaches,omitempty" format:"2"`
 	// Limits say what even a pass would leave open. They are listed as not established.
 	Limits []Note `json:"limits,omitempty"`
 	// Miss is for waivers with a bound. evpipe stores it only where one names the block.

@@ -167,6 +167,7 @@ type decisionJSON struct {
 	Rule     string          `json:"rule"`
 	Estimate *model.Estimate `json:"estimate"`
 	Findings []Finding       `json:"findings"`
+	Breaches model.Breaches  `json:"breaches,omitempty"`
 	Advisory bool            `json:"advisory,omitempty"`
 	// With these a pass rests on people.
 	Waiver     string   `json:"waiver,omitempty"`
@@ -196,7 +197,9 @@ func describeJudgment(j *model.Judgment) (decisions []decisionJSON, caveats []st
 		for _, f := range d.Reasons() {
 			findings = append(findings, Finding{f, f.String()})
 		}
-		decisions = append(decisions, decisionJSON{d.ID, d.Checker, d.Run, d.Slice, d.State, d.Rule.String(), d.Estimate, findings, d.Advisory, d.Waiver, d.ApprovedBy})
+		decisions = append(decisions, decisionJSON{
+			d.ID, d.Checker, d.Run, d.Slice, d.State, d.Rule.String(), d.Estimate, findings, d.Breaches, d.Advisory, d.Waiver, d.ApprovedBy,
+		})
 	}
 	for _, caveat := range j.NotEstablished {
 		caveats = append(caveats, caveat.String())

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -150,6 +151,8 @@ type Answers struct {
 
 	asked        map[string]bool
 	size, values int
+	// listSize and listValues are of the decisions that came with Breaches.
+	listSize, listValues int
 }
 
 // AnswersTo returns an empty collection for the decisions on some tasks.
@@ -163,6 +166,7 @@ func AnswersTo(tasks []model.Task) *Answers {
 
 // Add takes the JSON of a decision. The error completes a sentence that starts with the checker's name.
 func (a *Answers) Add(text []byte) error {
+	text = a.fitBreaches(text)
 	a.size, a.values = a.size+len(text), a.values+canon.Values(text)
 	if a.size > bundle.MaxEntrySize || a.values > bundle.MaxValues || len(a.Decisions) == model.MaxDecisions {
 		return fmt.Errorf("sent more decisions than the limit of %d, in %d values and %d MiB; use fewer blocks or slices",
@@ -177,4 +181,21 @@ func (a *Answers) Add(text []byte) error {
 	}
 	a.Decisions = append(a.Decisions, d)
 	return nil
+}
+
+// fitBreaches takes a decision's Breaches out once such lists have had their share of the limits. It is better to
+// give a verdict without them than none.
+func (a *Answers) fitBreaches(text []byte) []byte {
+	const share = 4
+	if !bytes.Contains(text, []byte(`"breaches":[`)) {
+		return text
+	}
+	a.listSize, a.listValues = a.listSize+len(text), a.listValues+canon.Values(text)
+	var members map[string]json.RawMessage
+	if a.listSize <= bundle.MaxEntrySize/share && a.listValues <= bundle.MaxValues/share || json.Unmarshal(text, &members) != nil {
+		return text
+	}
+	delete(members, "breaches")
+	text, _ = json.Marshal(members) // it was read from JSON
+	return text
 }

@@ -200,6 +200,9 @@ func compareDecisions(stored, replayed []model.Decision) string {
 // SameDecision reports whether a replay gave a decision again, whichever revision made it.
 func SameDecision(was, now model.Decision) bool {
 	now.Revision = was.Revision
+	if len(was.Breaches) == 0 {
+		now.Breaches = nil // format 1 has no such list, and its findings say how many they leave out
+	}
 	if was.Estimate != nil && now.Estimate != nil {
 		near := *now.Estimate
 		near.Value = snap(near.Value, was.Estimate.Value)

@@ -136,9 +136,6 @@ func newReader(run *model.Run, contracts []*Contract, listsOutcomes bool) *reade
 	for i, c := range contracts {
 		r.monitors[i], _ = newMonitor(c, r.at) // Check reports the error
 	}
-	if listsOutcomes {
-		r.monitors[0].wordsEveryTrace = true
-	}
 	return r
 }
 

@@ -26,6 +26,7 @@ func (m *monitor) decide(run *model.Run, all *reading, t tally) model.Decision {
 		d.Miss = model.Miss{Breaches: t.breaches, MayBeLarger: len(unseen)+len(m.doubts(run, known, seen, all, t)) > 0}
 		if more := t.breaches - len(t.findings); more > 0 {
 			d.Findings = append(d.Findings, model.Finding{Note: moreBreaches.With(more, t.broken, all.traces)})
+			d.Breaches = t.firsts
 		}
 		if len(unseen) > 0 {
 			d.Findings = append(d.Findings, model.Finding{Note: noPartnerShown.With(model.List(unseen))})

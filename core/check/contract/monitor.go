@@ -23,6 +23,7 @@ type tally struct {
 	applied  bool            // some event put the contract to the test
 	findings []model.Finding // the first breaches
 	breaches int
+	firsts   model.Breaches
 	broken   int                    // traces with a breach
 	err      *model.Finding         // the first event that could not be evaluated
 	keyDoubt *model.Finding         // the first event whose value of same may have missed its partner
@@ -35,6 +36,7 @@ func (t *tally) add(next tally) {
 	t.findings = appendCapped(t.findings, next.findings)
 	t.breaches += next.breaches
 	t.broken += next.broken
+	t.firsts.Add(next.firsts...)
 	t.err, t.keyDoubt = cmp.Or(t.err, next.err), cmp.Or(t.keyDoubt, next.keyDoubt)
 	if t.observed == nil {
 		t.observed = make([]vacuity.Observations, len(next.observed))
@@ -72,9 +74,8 @@ type monitor struct {
 	hasRead        bool // some event of the current trace
 	key            []byte
 	spellings      table[string] // a value of same in the current trace, by its looseKey
-	// first is the first breach in the current trace, if it was worded, and latest that of the trace before.
-	first, latest   *model.Finding
-	wordsEveryTrace bool
+	// first is the first breach in the current trace, and latest that of the trace before.
+	first, latest *model.Finding
 }
 
 func newMonitor(c *Contract, at *Cursor) (*monitor, error) {
@@ -236,9 +237,9 @@ func (m *monitor) finding(at place, note model.Note) model.Finding {
 	return f
 }
 
-// breach counts a breach, and words it only if it is among the first.
+// breach counts a breach, and words it only if it is among the run's first, or is its trace's first.
 func (m *monitor) breach(word func() (place, model.Note)) {
-	if m.breaches++; len(m.findings) < maxFindings || m.wordsEveryTrace && m.first == nil {
+	if m.breaches++; len(m.findings) < maxFindings || m.first == nil {
 		f := m.finding(word())
 		m.findings, m.first = appendCapped(m.findings, []model.Finding{f}), cmp.Or(m.first, &f)
 	}
@@ -257,6 +258,7 @@ func (m *monitor) endTrace() {
 	m.hasRead = false
 	if m.breaches > m.breachesBefore {
 		m.broken++
+		m.firsts.Add(m.first.Breach())
 	}
 	m.breachesBefore, m.latest, m.first = m.breaches, m.first, nil
 }

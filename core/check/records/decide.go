@@ -38,6 +38,7 @@ func (t *Tally) Decide(run *bundle.Run, partitions []string, test selftest.Test)
 	d := model.Decision{State: model.Fail, Findings: t.findings}
 	if more := t.faults - len(t.findings); more > 0 {
 		d.Findings = append(d.Findings, model.Finding{Note: moreFaults.With(more, t.faults, t.records)})
+		d.Breaches = t.breaches
 	}
 	if !t.SelfTest {
 		d.Limits = []model.Note{notSelfTested.With()}

@@ -47,6 +47,7 @@ type Tally struct {
 
 	records, faults int
 	findings        []model.Finding
+	breaches        model.Breaches
 	err             *model.Finding
 	mislabelled     *model.Finding // the first event that may be one of its decisions under another type
 	// Observed has what each of a checker's conditions saw, if it watches them.
@@ -149,6 +150,7 @@ func (t *Tally) IsListing() bool { return len(t.findings) < mostFindings }
 func (t *Tally) Seen(partition string) bool { return t.seen[partition] }
 
 func (t *Tally) fault(r Record, message model.Message, args ...any) {
+	t.breaches.Add(r.Cite(model.Note{}).Breach())
 	if t.faults++; len(t.findings) < mostFindings {
 		t.findings = append(t.findings, r.Cite(message.With(args...)))
 	}
@@ -158,6 +160,7 @@ func (t *Tally) fault(r Record, message model.Message, args ...any) {
 func (t *Tally) Merge(later *Tally) {
 	t.records, t.faults, t.err = t.records+later.records, t.faults+later.faults, cmp.Or(t.err, later.err)
 	t.findings = slices.Concat(t.findings, later.findings)[:min(t.faults, mostFindings)]
+	t.breaches.Add(later.breaches...)
 	t.mislabelled = cmp.Or(t.mislabelled, later.mislabelled)
 	for i := range later.Observed {
 		if i == len(t.Observed) {

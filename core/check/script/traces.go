@@ -187,7 +187,10 @@ func (a answer) findings(function string, cite func(position int) model.Finding)
 		f, message := cite(own.event), cmp.Or(own.message, "the script objects to this")
 		switch {
 		case own.partner >= 0:
-			f.Note = withPartner.With(message, cite(own.partner).Place())
+			partner := cite(own.partner)
+			if f.Note = withPartner.With(message, partner.Place()); partner.Event != nil {
+				f.Partner = &model.Partner{Event: *partner.Event, Seq: partner.Seq}
+			}
 		case own.message == "" && own.event < 0:
 			f.Note = refused.With(function)
 		default:
@@ -275,8 +278,11 @@ func (m *machine) readPart(part bundle.TracePart, judge func(*machine, *model.Tr
 func (p *Program) CheckTraces(ctx context.Context, run *bundle.Run, s Settings) (model.Decision, error) {
 	var faults, opens int
 	var findings, open []model.Finding
+	var breaches model.Breaches
 	m, all, err := p.readTraces(ctx, run, (*machine).checkTrace, func(o outcome) {
-		faults += o.faults
+		if faults += o.faults; o.faults > 0 {
+			breaches.Add(o.findings[0].Breach())
+		}
 		findings = append(findings, o.findings[:min(len(o.findings), mostFindings-len(findings))]...)
 		if o.open != nil {
 			if opens++; opens <= mostFindings {
@@ -295,7 +301,11 @@ func (p *Program) CheckTraces(ctx context.Context, run *bundle.Run, s Settings) 
 		open = append(open, model.Finding{Note: moreOpen.With(opens - len(open))})
 	}
 	doubts := slices.Concat(m.doubts(s, all.tools), m.doubtEvents(s, run.Run, all), open)
-	return m.decide(s, CheckTrace, findings, faults, doubts, all.sample), nil
+	d := m.decide(s, CheckTrace, findings, faults, doubts, all.sample)
+	if faults > len(findings) {
+		d.Breaches = breaches
+	}
+	return d, nil
 }
 
 // decide gives the decision on a whole run, but for its Rule.

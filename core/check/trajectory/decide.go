@@ -21,6 +21,7 @@ func (s *Settings) Demand() model.Note {
 func (r *Rule) Decide() (model.Decision, error) {
 	var failures, doubts []model.Finding
 	var failed, undecided int
+	var breaches model.Breaches
 	add := func(list *[]model.Finding, count *int, f model.Finding) {
 		if *count++; *count <= mostFindings {
 			*list = append(*list, f)
@@ -29,6 +30,7 @@ func (r *Rule) Decide() (model.Decision, error) {
 	untried, ofRun, err := r.Each(func(o Outcome) {
 		if o.State == model.Fail {
 			add(&failures, &failed, o.Finding)
+			breaches.Add(o.Finding.Breach())
 		} else if o.State != model.Pass {
 			add(&doubts, &undecided, o.Finding)
 		}
@@ -44,10 +46,11 @@ func (r *Rule) Decide() (model.Decision, error) {
 	}
 	switch {
 	case failed > 0:
-		if failed > len(failures) {
-			failures = append(failures, model.Finding{Note: moreFailures.With(failed-len(failures), failed, r.run.Traces)})
+		d := model.Decision{State: model.Fail, Findings: failures, Miss: model.Miss{Breaches: failed, MayBeLarger: len(doubts) > 0}}
+		if more := failed - len(failures); more > 0 {
+			d.Findings, d.Breaches = append(failures, model.Finding{Note: moreFailures.With(more, failed, r.run.Traces)}), breaches
 		}
-		return model.Decision{State: model.Fail, Findings: failures, Miss: model.Miss{Breaches: failed, MayBeLarger: len(doubts) > 0}}, err
+		return d, err
 	case len(doubts) > 0:
 		return model.Decision{State: model.Insufficient, Findings: doubts}, err
 	}

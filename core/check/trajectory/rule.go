@@ -182,6 +182,8 @@ func (r *reading) judge(trace *model.Trace, want *expectation, explains bool) (m
 	switch d := c.diverges(provable); {
 	case d != nil && explains:
 		return model.Fail, c.explain(d, provable)
+	case d != nil && d.actual != unpaired:
+		return model.Fail, c.cite(model.Note{}, d.actual)
 	case d != nil:
 		return model.Fail, model.Finding{}
 	case doubt.Code != "":

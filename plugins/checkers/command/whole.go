@@ -38,6 +38,7 @@ func decideWholes(ctx context.Context, run *check.Run, block *check.Block[settin
 		sent, failed, unknown int
 		sample                selftest.Sample
 		accepted              [][]byte
+		breaches              model.Breaches
 		problem               *check.Finding
 	)
 	answers := newAnswers(nil)
@@ -67,6 +68,7 @@ func decideWholes(ctx context.Context, run *check.Run, block *check.Block[settin
 				problem = new(w.cite(broke, err.Error()))
 				return errCited
 			case !answer.Holds:
+				breaches.Add(w.place.Breach())
 				if failed++; failed <= mostFindings {
 					faults = append(faults, w.cite(refused, cmp.Or(answer.Reason, "the rule does not hold")))
 				}
@@ -89,10 +91,11 @@ func decideWholes(ctx context.Context, run *check.Run, block *check.Block[settin
 	}
 	doubts = append(doubts, s.doubtsOfRun(run, sent+unknown)...)
 	if failed > 0 {
-		if failed > len(faults) {
-			faults = append(faults, check.Finding{Note: moreRefused.With(failed-len(faults), failed, sent)})
+		d := check.Decision{State: check.Fail, Findings: faults, Miss: model.Miss{Breaches: failed, MayBeLarger: len(doubts) > 0}}
+		if more := failed - len(faults); more > 0 {
+			d.Findings, d.Breaches = append(faults, check.Finding{Note: moreRefused.With(more, failed, sent)}), breaches
 		}
-		return check.Decision{State: check.Fail, Findings: faults, Miss: model.Miss{Breaches: failed, MayBeLarger: len(doubts) > 0}}, nil
+		return d, nil
 	}
 	if len(doubts) > 0 {
 		return check.Decision{State: check.Insufficient, Findings: doubts}, nil

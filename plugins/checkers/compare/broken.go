@@ -68,7 +68,12 @@ func (c *comparison) limitBroken(d *check.Decision, pairs *cases.Pairs, how case
 			d.State, d.Findings = check.Fail, slices.DeleteFunc(d.Findings, func(f check.Finding) bool { return f.Code != scorerule.RoundsUsed.Code })
 		}
 		d.Findings = slices.Concat(scorerule.Findings(tooManyBroke.With(model.Count(sure, "case"), most)), cited, d.Findings)
-		return nil
+		if sure > len(cited) {
+			q.Keep = cases.KeepAll
+			b, err = pairs.Breakage(q)
+			d.Breaches = c.surelyBroken(b.Named, b.Flipped, b.Doubtful)
+		}
+		return err
 	case b.AtStake <= most && !c.isSlice:
 		scorerule.Withhold(d, check.Finding{Note: nothingToBreak.With(model.Count(b.AtStake, "case"), most)})
 		return nil
@@ -85,4 +90,30 @@ func (c *comparison) limitBroken(d *check.Decision, pairs *cases.Pairs, how case
 	}
 	scorerule.Withhold(d, open...)
 	return nil
+}
+
+// surelyBroken lists the cases that count against max_broken.
+func (c *comparison) surelyBroken(named, flipped, doubtful cases.Examples) model.Breaches {
+	switch {
+	case !c.Sampled:
+		return breachesOf(named, flipped, doubtful)
+	case c.OverReruns() && !c.Deterministic:
+		return breachesOf(named)
+	}
+	return breachesOf(named, flipped)
+}
+
+// breachesOf lists some cases in order of id, so that the order of the rows plays no part.
+func breachesOf(lists ...cases.Examples) (all model.Breaches) {
+	var ids []string
+	for _, list := range lists {
+		for _, e := range list.First {
+			ids = append(ids, e.ID)
+		}
+	}
+	slices.Sort(ids)
+	for _, id := range ids {
+		all.Add(model.Breach{Case: id})
+	}
+	return all
 }

@@ -65,6 +65,10 @@ func (c *comparison) explain(decisions []check.Decision, parts []*cases.Pairs, w
 			if shift.Changed.Count > 0 && c.Sampled && d.State != check.Pass && c.MaxBroken == nil {
 				d.Findings = append(d.Findings, check.Finding{Note: changedCount.With(model.Count(shift.Changed.Count, "case"))})
 			}
+			if d.State != check.Pass && d.Breaches == nil && shift.Broke.Count > len(shift.Broke.First) {
+				q.Keep = cases.KeepAll
+				d.Breaches, q.Keep = breachesOf(shiftOf(parts[i]).Broke), citedChanges
+			}
 			shift.Flaky.First = shift.Flaky.First[:min(len(shift.Flaky.First), scorerule.Cited)]
 			d.Findings = append(d.Findings, scorerule.Listed(shift.Flaky, flakyCount, flakyCase)...)
 		}

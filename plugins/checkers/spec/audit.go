@@ -50,6 +50,7 @@ type audit struct {
 	baseline *baseline // nil without one
 
 	findings    []check.Finding
+	breaches    model.Breaches
 	counts      map[string]int // of findings, by code
 	partial     string         // the first trace that may lack records
 	mislabelled *check.Finding // the first event that may be a decision under another type
@@ -273,6 +274,7 @@ func (a *audit) find(r *record, kind, reason string) {
 		a.waivers[i].used++
 		return
 	}
+	a.breaches.Add(model.Breach{Trace: r.trace.ID, Event: new(r.position)})
 	if a.counts[kind]++; a.counts[kind] > mostFindings {
 		return
 	}

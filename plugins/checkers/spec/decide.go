@@ -33,10 +33,11 @@ func (a *audit) inScope(id string) bool { return a.Scope == nil || slices.Contai
 func (a *audit) decide(ctx context.Context, run *check.Run) (check.Decision, error) {
 	var faults, limits []model.Note
 	var miss model.Miss
+	var breaches model.Breaches
 	for _, kind := range slices.Sorted(maps.Keys(a.counts)) {
 		miss.Breaches += a.counts[kind]
 		if unlisted := a.counts[kind] - mostFindings; unlisted > 0 {
-			faults = append(faults, more.With(unlisted, kind))
+			faults, breaches = append(faults, more.With(unlisted, kind)), a.breaches
 		}
 	}
 	for _, w := range a.waivers {
@@ -57,7 +58,7 @@ func (a *audit) decide(ctx context.Context, run *check.Run) (check.Decision, err
 		limits = append(limits, bounded(a.baseline.changes(a.inScope))...)
 	}
 
-	d := check.Decision{State: check.Fail, Limits: limits, Miss: miss}
+	d := check.Decision{State: check.Fail, Breaches: breaches, Limits: limits, Miss: miss}
 	for _, note := range run.Incomplete {
 		if note.Code == witness.MalformedLine.Code || note.Code == witness.LogGap.Code {
 			d.Findings = append(d.Findings, check.Finding{Note: note})
