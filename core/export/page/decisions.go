@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/evpipe/evpipe/core/check/cases"
+	"github.com/evpipe/evpipe/core/export/graph"
 	"github.com/evpipe/evpipe/core/model"
 )
 
@@ -30,8 +31,21 @@ type decision struct {
 	// Open findings show at once, and Folded ones on request.
 	Open   []finding
 	Folded limited[finding]
+	Labels []model.Note
+	// Traces is nil unless several traces break the rule.
+	Traces  *breachLink
+	Runs    []runLink
+	Files   []dataFile
+	Excerpt *excerpt
 
 	view *view
+}
+
+// A breachLink leads to the traces that break a rule. If it is Partial, there may be more than Count.
+type breachLink struct {
+	Link    string
+	Count   int
+	Partial bool
 }
 
 // inReadingOrder returns the decisions worst first, with a rule's slices in the order in which people count.
@@ -77,57 +91,65 @@ type finding struct {
 	Note        model.Note
 }
 
-// A citation is a finding for the judgment pane of a trace.
-type citation struct {
-	Run   int    `json:"run"`
-	Trace string `json:"trace"`
-	Event *int   `json:"event"`
-	Text  string `json:"text"`
-	ruling
-}
-
-// A ruling names a decision for the script.
-type ruling struct {
-	Name   string `json:"name"`
-	Label  string `json:"label"`
-	Anchor string `json:"anchor"`
-}
-
-func (d *decision) ruling() ruling {
-	return ruling{strings.TrimSuffix(d.Checker+"/"+d.Slice, "/"), d.Label(), d.Anchor}
-}
-
-// describeDecisions takes each run's place in the bundle, by id.
-func describeDecisions(all []model.Decision, s *scores, places map[string]int) (rows limited[*decision], cited []citation) {
-	cited = []citation{}
+// describeDecisions lists the decisions, and keeps what each says of its run's traces.
+func (r *report) describeDecisions(all []model.Decision) {
+	r.rulings = map[string][]ruling{}
 	for i, d := range all {
-		row := &decision{Decision: &d, Anchor: "decision-" + strconv.Itoa(i+1), Plot: plotEstimate(d.Estimate), view: s.byDecision[d.ID]}
-		var findings []finding
-		for _, f := range d.Reasons() {
-			findings = append(findings, finding{f.Place(), row.linkTo(f, places), f.Note})
-			if f.Trace != "" && d.Run != "" {
-				cited = append(cited, citation{places[d.Run], f.Trace, f.Event, f.Note.String(), row.ruling()})
-			}
+		row := &decision{Decision: &d, view: r.Scores.byDecision[d.ID]}
+		if i < mostDecisions {
+			row.Anchor = "decision-" + strconv.Itoa(i+1)
+			r.describe(row)
+			r.Decisions.Shown = append(r.Decisions.Shown, row)
+		} else {
+			r.Decisions.More++
 		}
-		if i >= mostDecisions {
-			rows.More++
+		if d.Run == "" || r.Runs[r.places[d.Run]].Traces == 0 {
 			continue
 		}
-		if row.Where = strings.Join(s.index.Where(&d), ", "); row.view != nil {
-			row.Cases = row.view.Link("q", searchFor(s.index.SliceOf(&d)))
-			if tag, id := s.index.SliceOf(&d); tag == "case" && !row.view.caseIsTag {
-				row.Cases = row.view.Link("case", id)
-			}
+		said := row.ruling()
+		if len(said.Findings) > 0 || d.Estimate == nil && row.Anchor != "" {
+			r.rulings[d.Run] = append(r.rulings[d.Run], said)
 		}
-		open := min(len(findings), openFindings)
-		if d.IsPlainPass() {
-			open = 0
+		if len(said.Findings) > 0 && r.data.FirstCited == nil {
+			r.data.FirstCited = new(r.places[d.Run])
 		}
-		row.Open, row.Folded = findings[:open], limit(findings[open:], mostFindings)
-		rows.Shown = append(rows.Shown, row)
+		cited := map[string]bool{}
+		if said.addCited(cited); said.Broken && len(cited) > 1 {
+			query := url.Values{"run": {strconv.Itoa(r.places[d.Run])}, "q": {searchFor("rule", said.Name)}}
+			row.Traces = &breachLink{"#traces?" + query.Encode(), len(cited), said.Partial}
+		}
 	}
-	return rows, cited
 }
+
+func (r *report) describe(row *decision) {
+	d, index := row.Decision, r.Scores.index
+	row.Plot, row.Where = plotEstimate(d.Estimate), strings.Join(index.Where(d), ", ")
+	if row.view != nil {
+		row.Cases = row.view.Link("q", searchFor(index.SliceOf(d)))
+		if tag, id := index.SliceOf(d); tag == "case" && !row.view.caseIsTag {
+			row.Cases = row.view.Link("case", id)
+		}
+	}
+	var findings []finding
+	for _, f := range d.Reasons() {
+		if slices.Contains(aboutLabels, f.Code) {
+			row.Labels = append(row.Labels, f.Note)
+		} else {
+			findings = append(findings, finding{f.Place(), row.linkTo(f, r.places), f.Note})
+		}
+	}
+	open := 0
+	if !d.IsPlainPass() {
+		open, row.Excerpt = min(len(findings), openFindings), excerptFor(d.Reasons(), r.files[d.Block])
+	}
+	row.Open, row.Folded, row.Files = findings[:open], limit(findings[open:], mostFindings), r.files[d.Block]
+}
+
+// aboutLabels has the codes of the findings that say how people's labels were drawn. Even a pass shows them.
+var aboutLabels = []string{"judge.drawn", "judge.by_draws", "judge.extended"}
+
+// InGraph returns the address of the decision's node.
+func (d *decision) InGraph() string { return nodeLink(graph.Decision.ID(d.ID)) }
 
 // linkTo returns the fragment that the script follows, or "".
 func (d *decision) linkTo(f model.Finding, places map[string]int) string {

@@ -6,15 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/export"
 	"github.com/evpipe/evpipe/core/model"
 )
-
-const longestFile = 32 << 10
 
 // A policyGroup is all the blocks of one kind. None is left out, as people approve what they read here.
 type policyGroup struct {
@@ -35,13 +31,7 @@ type field struct {
 	Lines []string
 }
 
-// A dataFile has no Lines if it is too long to show, or is not text.
-type dataFile struct {
-	model.Source
-	Lines []string
-}
-
-func describePolicy(b *bundle.Bundle) ([]policyGroup, error) {
+func describePolicy(b *bundle.Bundle, files map[string][]dataFile) []policyGroup {
 	p := b.Policy
 	rules, seen := map[string][]model.Note{}, map[[2]string]bool{}
 	for _, d := range b.Judgment.Decisions {
@@ -51,19 +41,11 @@ func describePolicy(b *bundle.Bundle) ([]policyGroup, error) {
 	}
 	checkers := blocksOf(p.Checkers)
 	for i, block := range p.Checkers {
-		checkers[i].Rules = limit(rules[block.Address()], mostFindings)
-		for _, source := range block.Files {
-			content, err := b.DataFile(source)
-			if err != nil {
-				return nil, err
-			}
-			file := dataFile{Source: source}
-			if len(content) <= longestFile && utf8.Valid(content) {
-				text := strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(string(content))
-				file.Lines = strings.Split(strings.TrimSuffix(text, "\n"), "\n")
-			}
-			checkers[i].Files = append(checkers[i].Files, file)
-		}
+		checkers[i].Rules, checkers[i].Files = limit(rules[block.Address()], mostFindings), files[block.Address()]
+	}
+	importers := blocksOf(p.Importers)
+	for i, block := range p.Importers {
+		importers[i].Files = files["importer."+block.Address()]
 	}
 	groups := []policyGroup{
 		{"Rules", checkers},
@@ -73,7 +55,7 @@ func describePolicy(b *bundle.Bundle) ([]policyGroup, error) {
 		{"Approvals", blocksOf(p.Approvals)},
 		{"Approvers", blocksOf(p.Approvers)},
 		{"Runners", blocksOf(p.Runners)},
-		{"Importers", blocksOf(p.Importers)},
+		{"Importers", importers},
 		{"Modules and fetched plugins", originsOf(b.Context.Origins)},
 	}
 	if p.Gate != nil {
@@ -81,7 +63,7 @@ func describePolicy(b *bundle.Bundle) ([]policyGroup, error) {
 		gate[0].Name = model.GateID
 		groups = append(groups, policyGroup{"Gate", gate})
 	}
-	return slices.DeleteFunc(groups, func(g policyGroup) bool { return len(g.Blocks) == 0 }), nil
+	return slices.DeleteFunc(groups, func(g policyGroup) bool { return len(g.Blocks) == 0 })
 }
 
 func originsOf(origins map[string]model.Origin) (described []policyBlock) {

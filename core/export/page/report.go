@@ -35,15 +35,22 @@ type report struct {
 	Rules     []policyGroup
 
 	data island
+	// These two are by run's id, and files is by block.
+	places  map[string]int
+	rulings map[string][]ruling
+	files   map[string][]dataFile
 }
 
 // An island is what the script needs beside the bundle.
 type island struct {
-	Runs     []islandRun `json:"runs"`
-	Findings []citation  `json:"findings"`
+	Runs []islandRun `json:"runs"`
+	// FirstCited is the place of the run whose traces the worst decision cites.
+	FirstCited *int `json:"firstCited"`
 	// Views has the one to open on first.
 	Views        []told   `json:"views"`
 	AnswerFields []string `json:"answerFields"`
+	TraceField   string   `json:"traceField"`
+	Drawing      drawing  `json:"drawing"`
 	// Graph and Record are the text of the downloads.
 	Graph  string `json:"graph"`
 	Record string `json:"record"`
@@ -60,6 +67,8 @@ type islandRun struct {
 	Keep     string                   `json:"keep"`
 	Traces   traceSurvey              `json:"traces"`
 	Rulings  []ruling                 `json:"rulings"` // on its traces
+	// Traced has the places of the runs with the traces behind its scores.
+	Traced []int `json:"traced"`
 }
 
 // A limited list counts what it leaves out.
@@ -81,19 +90,23 @@ func newReport(b *bundle.Bundle, pins model.Pins) (r *report, err error) {
 	if r.Version, err = versionOf(b, r.Traces); err != nil {
 		return nil, err
 	}
-	places := make(map[string]int, len(b.Runs))
+	r.places = make(map[string]int, len(b.Runs))
 	for i, run := range b.Runs {
-		places[run.ID] = i
+		r.places[run.ID] = i
 	}
 	decisions := inReadingOrder(b.Judgment)
-	if r.Scores, err = describeScores(scoreview.New(b.Policy, decisions, b.Runs), places); err != nil {
+	if r.Scores, err = describeScores(scoreview.New(b.Policy, decisions, b.Runs), r.places); err != nil {
 		return nil, err
 	}
-	r.Decisions, r.data.Findings = describeDecisions(decisions, r.Scores, places)
-	if r.Rules, err = describePolicy(b); err != nil {
+	if r.files, err = readFiles(b); err != nil {
 		return nil, err
 	}
-	r.Argument = argumentOf(r.Graph, b.Judgment)
+	r.describeDecisions(decisions)
+	r.data.Drawing = r.newDrawing()
+	for _, row := range r.Decisions.Shown {
+		row.Runs = r.data.Drawing.linksTo(row.Reads())
+	}
+	r.Rules, r.Argument = describePolicy(b, r.files), argumentOf(r.Graph, b.Judgment, r.data.Drawing)
 	return r, r.fillIsland()
 }
 
@@ -104,16 +117,11 @@ func (r *report) fillIsland() error {
 		if err != nil {
 			return err
 		}
-		rulings := []ruling{}
-		for _, d := range r.Decisions.Shown {
-			if d.Run == run.ID && d.Estimate == nil {
-				rulings = append(rulings, d.ruling())
-			}
-		}
-		r.data.Runs = append(r.data.Runs, islandRun{run.ID, run.System.Name, extents, howToKeep(run), r.Traces[i], rulings})
+		rulings := append([]ruling{}, r.rulings[run.ID]...)
+		r.data.Runs = append(r.data.Runs, islandRun{run.ID, run.System.Name, extents, howToKeep(run), r.Traces[i], rulings, r.traced(run.ID)})
 	}
 	r.data.Views, r.data.AnswerFields = r.Scores.told(), scoreview.AnswerFields
-	r.data.Tones, r.data.PieceSize = tones(), htmlzip.PieceSize
+	r.data.Tones, r.data.PieceSize, r.data.TraceField = tones(), htmlzip.PieceSize, model.TraceField
 	var text bytes.Buffer
 	if err := r.Graph.WriteJSON(&text); err != nil {
 		return err
@@ -121,6 +129,23 @@ func (r *report) fillIsland() error {
 	record, err := json.MarshalIndent(graph.RecordOf(r.Bundle, r.Pins), "", "  ")
 	r.data.Graph, r.data.Record, r.data.Name = text.String(), string(record)+"\n", graph.Short(r.Digest())
 	return err
+}
+
+// traced returns the place of a run if it has traces, and else those of the nearest that it is derived from which have.
+func (r *report) traced(id string) []int {
+	found, seen := []int{}, map[string]bool{}
+	for queue := []string{id}; len(queue) > 0; queue = queue[1:] {
+		place, known := r.places[queue[0]]
+		if !known || seen[queue[0]] {
+			continue
+		}
+		if seen[queue[0]] = true; r.Runs[place].Traces > 0 {
+			found = append(found, place)
+		} else {
+			queue = append(queue, r.Runs[place].InputIDs()...)
+		}
+	}
+	return found
 }
 
 // Title is the window's.
@@ -152,8 +177,24 @@ func (r *report) Listed() limited[*bundle.Run] {
 	}), mostRuns)
 }
 
-// TraceTallies counts all the traces by status.
+// withBreach is the label of the traces that a failing decision cites.
+const withBreach = "with a breach"
+
+// TraceTallies counts the traces that break a rule, and then all of them by status.
 func (r *report) TraceTallies() (all []tally) {
+	breaching := tally{Label: withBreach}
+	for _, rulings := range r.rulings {
+		cited := map[string]bool{}
+		for _, said := range rulings {
+			if said.Label == string(model.Fail) {
+				said.addCited(cited)
+			}
+		}
+		breaching.Count += len(cited)
+	}
+	if breaching.Count > 0 {
+		all = append(all, breaching)
+	}
 	for _, status := range []model.Status{model.Crashed, model.CutOff, model.Paused, model.Blocked, model.Unmarked, model.Completed} {
 		t := tally{Label: string(status)}
 		for _, survey := range r.Traces {

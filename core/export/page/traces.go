@@ -19,9 +19,9 @@ type traceSurvey struct {
 	Count int `json:"count"`
 	// Wordings has the template of each note that a trace's gaps use.
 	Wordings map[string]string `json:"wordings,omitempty"`
-	// Graph is nil unless it matches its pin. NoGraph then says why not.
-	Graph   *agentGraph `json:"graph,omitempty"`
-	NoGraph string      `json:"noGraph,omitempty"`
+	// Graph is nil unless it can be drawn. GraphNote says why not, or how far it is known to be the one that ran.
+	Graph     *agentGraph `json:"graph,omitempty"`
+	GraphNote string      `json:"graphNote,omitempty"`
 
 	statuses map[model.Status]int
 }
@@ -29,7 +29,6 @@ type traceSurvey struct {
 // An agentGraph has its nodes in topological order, and its edges as pairs of their places.
 type agentGraph struct {
 	Name  string      `json:"name"`
-	Pin   string      `json:"pin"`
 	Nodes []agentNode `json:"nodes"`
 	Edges [][2]int    `json:"edges"`
 }
@@ -51,7 +50,12 @@ func surveyTraces(runs []*bundle.Run) ([]traceSurvey, error) {
 		if run.Traces == 0 {
 			continue
 		}
-		s.Graph, s.NoGraph = layOut(run.Graph)
+		if s.Graph, s.GraphNote = layOut(run.Graph); s.Graph != nil {
+			s.GraphNote = "The graph “" + s.Graph.Name + "” matches its pin."
+			if slices.ContainsFunc(run.Notes, func(n model.Note) bool { return n.Code == "graph.not_pinned" }) {
+				s.GraphNote = "The traces pin no graph, so nothing shows that “" + s.Graph.Name + "” is the version that ran."
+			}
+		}
 		err := ordered.Map(run.TraceParts(), bundle.TracePart.Traces, func(traces []model.Trace) error {
 			for _, trace := range traces {
 				s.statuses[trace.Status]++
@@ -78,11 +82,11 @@ func layOut(pinned *model.Graph) (g *agentGraph, whyNot string) {
 	parsed, err := evarness.ParseGraph(pinned.Definition)
 	switch {
 	case err != nil || len(parsed.Nodes) == 0:
-		return nil, "No graph is drawn: it matches its pin, but is not nodes and edges without a cycle."
+		return nil, "No graph is drawn: it is not nodes and edges without a cycle."
 	case len(parsed.Nodes) > mostNodes:
-		return nil, fmt.Sprintf("No graph is drawn: it matches its pin, but has more than %d nodes.", mostNodes)
+		return nil, fmt.Sprintf("No graph is drawn: it has more than %d nodes.", mostNodes)
 	}
-	g = &agentGraph{Name: cmp.Or(parsed.Name, parsed.ID), Pin: pinned.Pin, Edges: [][2]int{}}
+	g = &agentGraph{Name: cmp.Or(parsed.Name, parsed.ID), Edges: [][2]int{}}
 	places := map[string]int{}
 	for i, node := range parsed.InOrder() {
 		label := node.ID

@@ -16,7 +16,7 @@ import (
 
 var functions = template.FuncMap{
 	"count": count, "grouped": grouped, "versioned": versioned, "tone": tone, "phrases": phrases, "contains": strings.Contains,
-	"words": words, "note": noteText, "prose": prose,
+	"words": words, "note": noteText, "prose": prose, "nodeLink": nodeLink,
 	"number": func(f float64) string { return figure(f, 6) },
 }
 
@@ -37,7 +37,7 @@ var tones = sync.OnceValue(func() map[string]string {
 	all := map[string]string{}
 	for tone, statuses := range map[string][]string{
 		"good":  {"HOLDS", "pass", "approved", "supported", "controlled", "proved"},
-		"bad":   {"FAILED", "fail", "error", "failed", "contradicted", "uncontrolled", "refuted", "blocked"},
+		"bad":   {"FAILED", "fail", "error", "failed", "contradicted", "uncontrolled", "refuted", "blocked", withBreach},
 		"plain": {"complete", "completed", "unmarked", "counts", ""},
 	} {
 		for _, status := range statuses {

@@ -1,8 +1,10 @@
 // One case, as people read it: its input, and then the baseline's answer beside the candidate's.
+import { linkTo } from "./address.js";
 import { data } from "./bundle.js";
 import { differences } from "./difference.js";
 import { counted, grouped, make } from "./dom.js";
 import { keepsText, withFields } from "./kept.js";
+import { termFor } from "./query.js";
 import { figure } from "./scores.js";
 
 const LONGEST_TEXT = 20_000;
@@ -10,6 +12,7 @@ const [LONG_TEXT, LONG_LINES] = [600, 10];
 const QUESTION = /^(input|question|prompt|query|vars|doc|arguments|instruction)/;
 
 const isAnswer = (name) => data.answerFields.includes(name.split(".")[0]);
+const isTraceId = (name, run) => name === data.traceField && run.traced.length > 0;
 // What was asked comes first, then what was answered, and then what was made of that.
 const rankOf = (name) => (QUESTION.test(name) ? 0 : isAnswer(name) ? 1 : 2);
 const inOrder = (names) => [...new Set(names)].sort((a, b) => rankOf(a) - rankOf(b));
@@ -38,6 +41,8 @@ class Column {
   constructor(cases, at, side, details) {
     const isCandidate = side === cases.now;
     Object.assign(this, { view: cases.view, value: side.values[at], attempts: withFields(side.attempts(at), details) });
+    this.id = cases.ids[at];
+    [this.beside] = cases.view.sides[isCandidate ? 1 : 0].flatMap((place) => data.runs[place].traced);
     this.runs = cases.view.sides[isCandidate ? 0 : 1].map((place) => data.runs[place]);
     this.role = cases.before && (isCandidate ? "Candidate" : "Baseline");
     const fell = cases.before && cases.change(at) ? cases.change(at) < 0 : !cases.view.lowerIsBetter;
@@ -54,17 +59,26 @@ class Column {
     return `Attempt ${number}${this.runs.length > 1 ? " of " + attempt.run.id : ""}, ${this.#score(attempt.score)}`;
   }
 
+  /** Returns a link to the trace that an attempt's score was derived from, or else to those of its case, if its run has any. */
+  #traceLink({ run, fields }) {
+    if (!run.traced.length) return null;
+    const trace = fields.get(data.traceField);
+    const href = linkTo("traces", { run: run.traced[0], ...(trace ? { trace } : { q: termFor("case", this.id) }), beside: this.beside !== run.traced[0] ? this.beside : null });
+    return make("a", { class: "next", href }, trace ? `Read the trace ${trace}` : "Find its traces");
+  }
+
   /** `inputs` has the fields that are shown above, and `marked` the contents of those that differ from the other side's. */
   element(inputs, marked) {
     const [run] = this.runs;
-    const own = (fields) => inOrder(fields.keys()).filter((name) => inputs.get(name) !== fields.get(name));
-    const listed = (attempt) => make("li", {}, make("p", { class: "count" }, this.#name(attempt)), fieldList(own(attempt.fields).map((name) => field(name, attempt.fields.get(name)))));
+    const own = (fields) => inOrder(fields.keys()).filter((name) => inputs.get(name) !== fields.get(name) && !isTraceId(name, run));
+    const listed = (attempt) => make("li", {}, make("p", { class: "count" }, this.#name(attempt)), fieldList(own(attempt.fields).map((name) => field(name, attempt.fields.get(name)))), this.#traceLink(attempt));
     const several = this.attempts.length > 1;
     return make("div", { class: "answer" },
       make("p", { class: "who" }, make("b", {}, this.role || "Result"), make("span", { class: "count" }, run.system || run.id), this.shown && make("b", { class: "score" }, this.#score(this.value))),
       !this.shown && make("p", {}, make("i", {}, `The ${this.role.toLowerCase()} does not have this case.`)),
       several && this.fields.size > 0 && make("p", { class: "count" }, this.#name(this.shown)),
       fieldList(own(this.fields).map((name) => field(name, this.fields.get(name), marked.get(name)))),
+      this.shown && this.#traceLink(this.shown),
       several && make("details", {},
         make("summary", {}, `${counted(this.attempts.length, "attempt")}: ${this.attempts.map(({ score }) => figure(score, this.view.apart)).join(", ")}`),
         make("ol", {}, this.attempts.map(listed))));
@@ -78,6 +92,7 @@ export function answersOf(cases, at, details) {
   const inputs = new Map();
   const marked = columns.map(() => new Map());
   for (const name of inOrder(held.flatMap((fields) => [...fields.keys()]))) {
+    if (isTraceId(name, columns.at(-1).runs[0])) continue;
     const texts = held.map((fields) => fields.get(name));
     if (!isAnswer(name) && texts.every((text) => text === texts[0]) && (held.length > 1 || QUESTION.test(name))) inputs.set(name, texts[0]);
     else if (texts.length > 1 && !texts.includes(undefined)) differences(...texts.map(shortened)).forEach((contents, i) => marked[i].set(name, contents));

@@ -27,13 +27,40 @@ export function nameOf(text) {
   return text === "null" ? "" : text;
 }
 
+/** Returns a string's own text, and any other value's c1 text. */
+export const textOf = (text) => (text.startsWith('"') ? JSON.parse(text) : readable(text));
+
+/** Returns the c1 text of each member of an object, by name. Any other value has none. */
+export function fieldsOf(text) {
+  const fields = new Map();
+  let [depth, name, start] = [0, null, 0];
+  for (const { 0: token, index } of text.startsWith("{") ? text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],]/g) : []) {
+    if (depth === 1 && name === null && token.startsWith('"')) {
+      [name, start] = [JSON.parse(token), index + token.length + 1];
+    } else if (depth === 1 && name !== null && (token === "," || token === "}")) {
+      fields.set(name, text.slice(start, index));
+      name = null;
+    }
+    if (token === "{" || token === "[") depth++;
+    else if (token === "}" || token === "]") depth--;
+  }
+  return fields;
+}
+
+/** Returns the tool that a payload names, or "". It is usually the last member, which spares reading the others. */
+export function toolOf(payload) {
+  const last = payload.slice(payload.lastIndexOf('"tool":') - 1).match(/^[,{]"tool":("[^"\\]*")\}$/);
+  return nameOf(last?.[1] ?? fieldsOf(payload).get("tool") ?? "null");
+}
+
 // An escape takes six characters for one, so this much c1 text is enough for some that are readable.
 const readableStart = (text, length) => readable(text.slice(0, 6 * length)).slice(0, length);
 
 /** Returns the start of a payload, with less punctuation. A tool's name, which sorts last, is put first. */
 export function gist(text) {
-  const [member, tool] = text.match(/,"tool":("(?:[^"\\]|\\.)*")(?=(?:,"\w+":[^{}[\]]*)?\}$)/) ?? [];
-  const ordered = member ? `{"tool":${tool},${text.slice(1, text.lastIndexOf(member))}${text.slice(text.lastIndexOf(member) + member.length)}` : text;
+  const tool = `"tool":${quoted(toolOf(text))}`;
+  const at = text.lastIndexOf("," + tool);
+  const ordered = at < 0 ? text : `{${tool},${text.slice(1, at)}${text.slice(at + tool.length + 1)}`;
   return readableStart(ordered, 160).replace(/^\{|\}$/g, "").replace(/(^|[,{])"(\w+)":/g, (_, lead, key) => `${lead === "," ? ", " : lead}${key}: `);
 }
 

@@ -8,7 +8,7 @@ const MOST_PAIRS = 4_000_000;
 const wordsOf = (text) => text.match(/\s+|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]\p{M}*|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{M}\p{N}])+|[^]/gu) ?? [];
 
 /** Returns, for each of two lists, which of its items are in a longest sequence that both have. */
-function shared(a, b) {
+export function shared(a, b) {
   const kept = [new Uint8Array(a.length), new Uint8Array(b.length)];
   let [start, endA, endB] = [0, a.length, b.length];
   for (; start < endA && start < endB && a[start] === b[start]; start++) kept[0][start] = kept[1][start] = 1;

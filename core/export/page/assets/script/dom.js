@@ -84,6 +84,13 @@ export function sayUnknown(view, words) {
   if (words) view.prepend(make("p", { class: "unknown", role: "alert" }, `The link names ${words}.`));
 }
 
+/** Scrolls a pane, and never the page, just enough to show an element in it. */
+export function reveal(element, pane) {
+  const [box, frame, margin] = [element.getBoundingClientRect(), pane.getBoundingClientRect(), 12];
+  const lack = (start, end) => Math.min(box[start] - frame[start] - margin, Math.max(box[end] - frame[end] + margin, 0));
+  pane.scrollBy(lack("left", "right"), lack("top", "bottom"));
+}
+
 /** Calls back once typing pauses. */
 export function onTyping(input, callback) {
   let timer;

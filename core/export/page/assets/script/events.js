@@ -1,17 +1,16 @@
-// A run's traces, and one trace's events. Only types and nodes stay in memory; text is read again on demand.
+// A run's traces, and one trace's events. Only types, nodes and numbers stay in memory; text is read again on demand.
 import { eachSegment, linesOf, segmentsOf } from "./bundle.js";
-import { gist, membersOf, nameOf, readable } from "./c1.js";
+import { fieldsOf, gist, membersOf, nameOf, readable } from "./c1.js";
 
 const MOST_PREVIEWS = 2000;
 const SCREENFUL = 16;
 const SCROLL_PAUSE = 80;
 
 /** Returns a run's traces, each with its part and the line of that part where its events start. */
-export async function tracesOf(run, stale) {
+export async function tracesOf(run) {
   const traces = [];
   let part = 0;
   for await (const [, lines] of eachSegment(segmentsOf(run, "traces-"))) {
-    if (stale()) break;
     let first = 0;
     for (const line of lines) {
       const trace = Object.assign(JSON.parse(line), { part, first });
@@ -21,6 +20,25 @@ export async function tracesOf(run, stale) {
     part++;
   }
   return traces;
+}
+
+const segmentsOfPart = (run, part) => segmentsOf(run, `events-${String(part).padStart(6, "0")}-`);
+
+/** Yields each of a run's traces with the lines of its events. A trace that spans segments comes once for each. */
+export async function* eachTrace(run, traces) {
+  for (let next = 0; next < traces.length; ) {
+    const { part } = traces[next];
+    let skipped = 0;
+    for await (const [, lines] of eachSegment(segmentsOfPart(run, part))) {
+      for (let trace; (trace = traces[next])?.part === part; next++) {
+        const end = trace.first + trace.events - skipped;
+        yield [trace, lines.slice(Math.max(trace.first - skipped, 0), end)];
+        if (end > lines.length) break;
+      }
+      skipped += lines.length;
+    }
+    while (traces[next]?.part === part) next++;
+  }
 }
 
 /** Numbers the distinct values of one member of the events. */
@@ -52,22 +70,24 @@ export class Events {
 
   constructor(run, trace) {
     Object.assign(this, { run, trace, length: trace.events, types: new Uint32Array(trace.events), nodes: new Uint32Array(trace.events) });
+    this.numbers = new Float64Array(trace.events);
   }
 
   /** Reads the events, telling `progress` how many so far, and gives up once `stale()`. */
   async load(stale, progress) {
     let [at, shift] = [0, this.trace.first];
-    for await (const [segment, lines] of eachSegment(segmentsOf(this.run, `events-${String(this.trace.part).padStart(6, "0")}-`))) {
+    for await (const [segment, lines] of eachSegment(segmentsOfPart(this.run, this.trace.part))) {
       if (stale() || at === this.length) return;
       const from = at;
       for (; at < this.length && at + shift < lines.length; at++) {
-        const { type, node } = membersOf(lines[at + shift]);
+        const { type, node, seq } = membersOf(lines[at + shift]);
         this.types[at] = this.typeNames.add(type);
         this.nodes[at] = this.nodeNames.add(node);
+        this.numbers[at] = /^-?\d+$/.test(seq) ? Number(seq) : at;
       }
       if (at > from) this.#stretches.push({ segment, from, to: at, shift });
       shift -= lines.length;
-      progress(at);
+      progress?.(at);
     }
   }
 
@@ -77,6 +97,15 @@ export class Events {
 
   node(at) {
     return this.nodeNames.list[this.nodes[at]];
+  }
+
+  /** Returns what findings call an event: its seq, or else its position. */
+  number(at) {
+    return this.numbers[at];
+  }
+
+  async fields(at) {
+    return fieldsOf(membersOf(await this.line(at)).payload);
   }
 
   async line(at) {

@@ -1,120 +1,173 @@
-// The evidence graph, in columns from what was measured to what is claimed.
+// The evidence graph, from what was measured on the left to what is claimed on the right.
+import { remember } from "./address.js";
 import { data, toneOf } from "./bundle.js";
-import { breakable, byId, clipped, draw, facts, grouped, make, put, spaced, toned } from "./dom.js";
+import { breakable, byId, clipped, counted, draw, facts, make, put, reveal, sayUnknown, spaced, toned } from "./dom.js";
+import { arrange } from "./layout.js";
 
-const COLUMNS = [
-  ["Versions", ["system_version", "suite_version", "evaluator_version", "policy"]],
-  ["Runs", ["run"]],
-  ["Results", ["estimate", "proof"]],
-  ["Decisions", ["decision"]],
-  ["Hazards", ["hazard"]],
-  ["Claims", ["claim"]],
-  ["Sign-offs", ["signoff"]],
-];
-const GAP = 36; // between columns
-const MOST_IN_COLUMN = 24;
+const NODE = { height: 62, channel: 36, spacing: 8, narrowest: 116, widest: 240, margin: 20 };
+// A node of one of these types stands no further left than this.
+const FIRST_LAYERS = { run: 1, estimate: 2, proof: 2, decision: 3, hazard: 4, claim: 4, signoff: 4 };
+const MOST_OF_A_TYPE = 24;
 const MOST_NEIGHBOURS = 200;
-// These would cross everything, so they are drawn only for the chosen node.
-const QUIET_EDGES = ["under_policy", "judged_by"];
+
+const kindOf = (node) => spaced(node.type).replace(" version", "");
+
+/** Returns the nodes by id. Each has the edges `out` to what it rests on, and `in` from what rests on it. */
+function readGraph() {
+  const graph = JSON.parse(data.graph);
+  const { statuses, ties, links } = data.drawing;
+  const nodes = new Map();
+  const add = (node, status) => nodes.set(node.id, { ...node, status, link: links[node.id], faults: [], out: [], in: [] });
+  for (const node of graph.nodes) add(node, statuses[node.id] ?? node.attributes.status ?? "");
+  for (const { target, why } of graph.dangling) {
+    const [, type, name] = target.match(/^(\w+):(.*)$/s);
+    const label = name.replace(/^\?\/?|\/\?$|@signed$/g, "") || "none is named";
+    if (!nodes.has(target)) add({ id: target, type, label, attributes: {} }, "dangling");
+    nodes.get(target).faults.push(why);
+  }
+  for (const { nodes: ids, why } of graph.contradictions) ids.forEach((id) => nodes.get(id).faults.push(why));
+  for (const { source, target, type, why } of new Map([...graph.edges, ...graph.dangling, ...ties].map((edge) => [JSON.stringify([edge.source, edge.target]), edge])).values()) {
+    const edge = { type, why, from: nodes.get(source), to: nodes.get(target) };
+    edge.from.out.push(edge);
+    edge.to.in.push(edge);
+  }
+  return nodes;
+}
+
+/** Returns each node's layer, which is after all that it rests on. No layer is empty. */
+function layersOf(nodes) {
+  const layers = new Map();
+  const layerOf = (node) => {
+    if (!layers.has(node)) {
+      layers.set(node, FIRST_LAYERS[node.type] ?? 0);
+      for (const { to } of node.out) layers.set(node, Math.max(layers.get(node), layerOf(to) + 1));
+    }
+    return layers.get(node);
+  };
+  // What rests on nothing stands just before its first dependant, which keeps its wires short.
+  const own = nodes.map((node) => (node.out.length || !node.in.length ? layerOf(node) : node.in.reduce((least, { from }) => Math.min(least, layerOf(from)), Infinity) - 1));
+  const used = [...new Set(own)].sort((a, b) => a - b);
+  return own.map((layer) => used.indexOf(layer));
+}
+
+/** Returns the nodes and edges that a node rests on, or that rest on it, however indirectly. */
+function tiedTo(chosen) {
+  const tied = new Set();
+  for (const [direction, end] of [["out", "to"], ["in", "from"]]) {
+    const reached = new Set([chosen]);
+    for (const node of reached) {
+      tied.add(node);
+      for (const edge of node[direction]) {
+        tied.add(edge);
+        reached.add(edge[end]);
+      }
+    }
+  }
+  return tied;
+}
 
 export class EvidenceGraph {
-  constructor() {
-    const graph = JSON.parse(data.graph);
-    this.element = byId("graph");
-    this.nodes = new Map(graph.nodes.map((node) => [node.id, { ...node, status: node.attributes.status ?? "", faults: [], out: [], in: [] }]));
-    for (const { target, why } of graph.dangling) {
-      if (this.nodes.has(target)) continue;
-      const [type, ...name] = target.split(":");
-      this.nodes.set(target, { id: target, type, label: name.join(":"), status: "dangling", attributes: {}, faults: [why], out: [], in: [] });
-    }
-    for (const { node, reasons } of graph.stale) this.#fault(node, "stale", reasons.join("; "));
-    for (const { nodes, why } of graph.contradictions) nodes.forEach((id) => this.#fault(id, "contradicted", why));
-    const edges = new Map([...graph.edges, ...graph.dangling].map((edge) => [JSON.stringify([edge.source, edge.target]), edge]));
-    this.edges = [...edges.values()].map(({ source, target, type, why }) => ({ type, why, from: this.nodes.get(source), to: this.nodes.get(target) }));
-    for (const edge of this.edges) {
-      edge.from.out.push(edge);
-      edge.to.in.push(edge);
-    }
-    this.wires = draw("svg", { "aria-hidden": "true" });
-    put(this.element, this.wires, this.#columns());
-    put(byId("graph-detail"), make("p", { class: "count" }, "Choose a node to see its facts, all that it rests on, and all that rests on it."));
-    new ResizeObserver(() => this.#wire()).observe(this.element);
+  #tied = new Set();
+  #buttons = new Map();
+
+  constructor(card) {
+    Object.assign(this, { card, picture: byId("graph-picture"), detail: byId("graph-detail"), nodes: readGraph() });
+    this.#draw();
+    new ResizeObserver(() => this.room !== this.picture.clientWidth && requestAnimationFrame(() => this.#draw())).observe(this.picture);
   }
 
-  #fault(id, status, why) {
-    const node = this.nodes.get(id);
-    node.faults.push(why);
-    if (toneOf(node.status) !== "bad") node.status = status;
+  open(link) {
+    const node = this.nodes.get(link.get("node"));
+    this.#choose(node);
+    if (link.has("node") && !node) sayUnknown(this.card, `the node “${link.get("node")}”, which the evidence graph lacks`);
   }
 
-  #columns() {
-    const urgency = (node) => ["bad", "open"].findIndex((tone) => tone === toneOf(node.status)) >>> 0;
-    const worstNear = (node) => node.in.reduce((least, { from }) => Math.min(least, from.row ?? Infinity), Infinity);
-    // Right to left, so that each node can stand near the first that rests on it.
-    return COLUMNS.toReversed().map(([title, types]) => {
-      const all = [...this.nodes.values()].filter((node) => types.includes(node.type));
-      all.sort((a, b) => urgency(a) - urgency(b) || types.indexOf(a.type) - types.indexOf(b.type) || worstNear(a) - worstNear(b) || 0);
-      const shown = all.slice(0, MOST_IN_COLUMN);
-      shown.forEach((node, row) => Object.assign(node, { row, button: this.#button(node) }));
-      const more = all.length > shown.length && make("p", { class: "count" }, `and ${grouped(all.length - shown.length)} more, reached through their neighbours`);
-      return all.length > 0 && make("div", { class: "column" }, make("h3", { class: "label" }, title), shown.map((node) => node.button), more);
-    }).reverse();
+  focus() {
+    this.#buttons.get(this.chosen)?.focus({ preventScroll: true });
+    this.#buttons.get(this.chosen)?.scrollIntoView({ block: "nearest" });
   }
 
-  #button(node) {
+  /** Returns the nodes that there is room for: those tied to the chosen one, then the worst, then what those rest on. */
+  #pick() {
+    const urgency = (node) => (node === this.chosen ? 0 : this.#tied.has(node) ? 4 : 8) - ["open", "bad"].indexOf(toneOf(node.status));
+    const [picked, counts] = [new Set(), {}];
+    const take = (node) => {
+      if (picked.has(node) || counts[node.type] === MOST_OF_A_TYPE) return;
+      counts[node.type] = (counts[node.type] ?? 0) + 1;
+      picked.add(node);
+      node.out.forEach(({ to }) => take(to));
+    };
+    [...this.nodes.values()].sort((a, b) => urgency(a) - urgency(b)).forEach(take);
+    return [...picked];
+  }
+
+  #draw() {
+    const { channel, margin, height } = NODE;
+    const hadFocus = this.picture.contains(document.activeElement);
+    const nodes = this.#pick();
+    const [places, layers] = [new Map(nodes.map((node, i) => [node, i])), layersOf(nodes)];
+    const edges = nodes.flatMap((node) => node.out).filter(({ to }) => places.has(to));
+    this.room = this.picture.clientWidth;
+    const fitting = (this.room - 2 * margin + channel) / (Math.max(...layers) + 1) - channel;
+    const width = Math.floor(Math.min(Math.max(fitting, NODE.narrowest), NODE.widest));
+    const { size, corners, wires } = arrange(layers, edges.map(({ from, to }) => [places.get(to), places.get(from)]), { ...NODE, width });
+    this.paths = new Map(edges.map((edge, i) => [edge, draw("path", { d: wires[i].path, class: edge.why ? "open" : edge.type })]));
+    const inReadingOrder = [...nodes.keys()].sort((a, b) => corners[a][0] - corners[b][0] || corners[a][1] - corners[b][1]);
+    this.#buttons = new Map(inReadingOrder.map((i) => [nodes[i], this.#button(nodes[i], [...corners[i], width, height])]));
+    const more = this.nodes.size - nodes.length;
+    put(this.picture,
+      make("div", { class: "sheet" }, draw("svg", { width: size[0], height: size[1], "aria-hidden": "true" }, [...this.paths.values()]), [...this.#buttons.values()]),
+      more > 0 && make("p", { class: "count" }, `And ${counted(more, "more node")}, which you can reach through their neighbours.`));
+    this.#mark();
+    if (hadFocus) this.#buttons.get(this.chosen)?.focus({ preventScroll: true });
+  }
+
+  #button(node, box) {
     const tone = toneOf(node.status);
-    const button = make("button", { type: "button", class: `node ${tone} ${node.status === "dangling" ? "absent" : ""}`, "aria-pressed": false },
-      make("span", { class: "kind" }, spaced(node.type).replace(" version", ""), node.status && toned(tone, node.status)),
+    const button = make("button", { type: "button", class: `node ${tone} ${node.status === "dangling" ? "absent" : ""}`, title: node.label },
+      make("span", { class: "kind" }, kindOf(node), node.status && toned(tone, node.status.replace("insufficient", "undecided"))),
       make("span", {}, breakable(clipped(node.label, 200))));
-    button.addEventListener("click", () => this.#choose(node));
+    ["left", "top", "width", "height"].forEach((side, i) => (button.style[side] = box[i] + "px"));
+    button.addEventListener("click", () => {
+      this.#choose(node);
+      this.focus();
+    });
     return button;
   }
 
-  #wire() {
-    const frame = this.element.getBoundingClientRect();
-    const port = ({ button }) => {
-      const { left, right, top, bottom } = button.getBoundingClientRect();
-      return { left: left - frame.left, right: right - frame.left, y: (top + bottom) / 2 - frame.top };
-    };
-    put(this.wires, this.edges.filter(({ from, to }) => from.button && to.button).map((edge) => {
-      const [a, b] = [port(edge.from), port(edge.to)].sort((p, q) => p.left - q.left);
-      const d = a.left === b.left
-        ? `M${a.right} ${a.y}C${a.right + 22} ${a.y} ${a.right + 22} ${b.y} ${a.right} ${b.y}`
-        : `M${a.right} ${a.y}H${b.left - GAP}C${b.left - GAP / 3} ${a.y} ${b.left - GAP / 1.5} ${b.y} ${b.left} ${b.y}`;
-      const near = this.near?.has(edge);
-      return draw("path", { d, class: [edge.why && "open", QUIET_EDGES.includes(edge.type) && "quiet", near && "near"].filter(Boolean).join(" ") });
-    }));
+  #mark() {
+    for (const [part, element] of [...this.#buttons, ...this.paths]) element.classList.toggle("near", this.#tied.has(part));
+    for (const [node, button] of this.#buttons) button.ariaPressed = node === this.chosen;
+    for (const [edge, path] of this.paths) if (this.#tied.has(edge)) path.parentNode.append(path);
   }
 
   #choose(chosen) {
-    this.near = new Set();
-    for (const [direction, end] of [["out", "to"], ["in", "from"]]) {
-      const reached = new Set([chosen]);
-      for (const node of reached) {
-        this.near.add(node);
-        for (const edge of node[direction]) {
-          this.near.add(edge);
-          reached.add(edge[end]);
-        }
-      }
-    }
-    for (const node of this.nodes.values()) {
-      node.button?.classList.toggle("near", this.near.has(node));
-      node.button?.setAttribute("aria-pressed", node === chosen);
-    }
-    this.#wire();
-    const links = (edges, end) => edges.length > 0 && edges.slice(0, MOST_NEIGHBOURS).map(({ [end]: node }) => {
-      const link = make("button", { type: "button" }, `${spaced(node.type)} ${node.label}`);
+    [this.chosen, this.#tied] = [chosen, chosen ? tiedTo(chosen) : new Set()];
+    sayUnknown(this.card);
+    remember("graph", { node: chosen?.id });
+    this.detail.classList.toggle("pinned", Boolean(chosen));
+    if (chosen && !this.#buttons.has(chosen)) this.#draw();
+    else this.#mark();
+    put(this.detail, chosen ? this.#describe(chosen) : make("p", { class: "count" }, "Choose a node to see its facts, all that it rests on, and all that rests on it."));
+    if (chosen) reveal(this.#buttons.get(chosen), this.picture);
+  }
+
+  #describe(chosen) {
+    const neighbours = (edges, end) => edges.length > 0 && edges.slice(0, MOST_NEIGHBOURS).map(({ [end]: node }) => {
+      const link = make("button", { type: "button", class: "link" }, `${kindOf(node)} ${node.label}`);
       link.addEventListener("click", () => {
         this.#choose(node);
-        byId("graph-detail").focus({ preventScroll: true });
+        this.detail.focus({ preventScroll: true });
       });
       return link;
     });
     const attributes = Object.entries(chosen.attributes).map(([name, value]) => [spaced(name), [value ?? ""].flat().join("\n")]);
-    put(byId("graph-detail"), make("h4", {}, chosen.label), facts([
-      ["fault", chosen.faults.join("\n")], ...attributes, ["basis", chosen.basis],
-      ["rests on", links(chosen.out, "to")], ["supports", links(chosen.in, "from")],
-    ]));
+    return [
+      make("div", { class: "title" }, make("h4", {}, chosen.label), chosen.link && make("a", { href: chosen.link }, `Go to this ${kindOf(chosen)}`)),
+      facts([
+        ["fault", chosen.faults.join("\n")], ["rests on", neighbours(chosen.out, "to")], ["supports", neighbours(chosen.in, "from")],
+        ...attributes, ["basis", chosen.basis],
+      ]),
+    ];
   }
 }

@@ -1,5 +1,4 @@
 // The timeline of a trace that has no graph: one lane for each type of event.
-import { toneOf } from "./bundle.js";
 import { clipped, draw } from "./dom.js";
 import { toneOfEvent } from "./events.js";
 
@@ -27,8 +26,8 @@ export class Lanes {
         d: [...pixels[lane]].map((x) => `M${x} ${y(lane)}h0`).join(""),
       }),
     ]);
-    const rings = findings.filter(({ event }) => event !== null && event < events.length).map(({ event, label }) =>
-      draw("circle", { class: "cited " + toneOf(label), cx: this.x(event), cy: y(laneOf(event)), r: 9 }));
+    const rings = findings.filter(({ event }) => event !== null && event < events.length).map(({ event, tone }) =>
+      draw("circle", { class: "cited " + tone, cx: this.x(event), cy: y(laneOf(event)), r: 9 }));
     const bottom = margin + labels.length * height;
     this.veil = draw("rect", { class: "veil", x: 6, y: margin, width, height: bottom - margin });
     this.needle = draw("path", { class: "needle", d: `M0 ${margin - 4}V${bottom + 4}` });

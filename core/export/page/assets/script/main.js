@@ -30,13 +30,13 @@ function start() {
   for (const [id, View] of [["cases", CaseTable], ["traces", TraceViewer]]) {
     if (byId(id)) openWhenNear(byId(id), register(id, (element) => new View(element)));
   }
+  queueMicrotask(register("graph", (element) => new EvidenceGraph(element)));
   const causes = [...document.querySelectorAll(".cause")];
   // The causes are above the views, which must not be scrolled to until those have their height.
   followAddress(Promise.all(causes.map((cause) => guarded(cause, () => explain(cause)))));
   addEventListener("click", ({ target }) => {
     if (target.dataset?.download) guarded(byId("verify"), () => download(target.dataset.download));
   });
-  guarded(byId("evidence"), () => new EvidenceGraph());
 }
 
 document.documentElement.classList.add("scripted");

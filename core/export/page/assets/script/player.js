@@ -1,7 +1,6 @@
-import { toneOf } from "./bundle.js";
 import { membersOf, pretty } from "./c1.js";
-import { badge, breakable, byId, clipped, counted, grouped, guarded, make, offer, onTyping, put, sayUnknown, someOf, spaced, toned, Turns } from "./dom.js";
-import { Events, toneOfEvent } from "./events.js";
+import { byId, clipped, counted, grouped, guarded, make, offer, onTyping, put, sayUnknown, someOf, toned, Turns } from "./dom.js";
+import { toneOfEvent } from "./events.js";
 import { Flow } from "./flow.js";
 import { Grid } from "./grid.js";
 import { markHits } from "./hits.js";
@@ -10,15 +9,12 @@ import { Lanes } from "./lanes.js";
 const PLAY_INTERVAL = 280;
 const MOST_TYPES = 500;
 
-const ruling = ({ name, label, anchor }) => make("p", { class: "ruling" }, make("a", { href: "#" + anchor }, breakable(name)), toned(toneOf(label), label));
-
-/** Plays one trace: its picture, its playhead, and the panes of evidence and judgment. */
+/** Plays one trace: its picture, its playhead, and the table of its events. */
 export class Player {
-  #loads = new Turns();
   #searches = new Turns();
   #lookups = new Turns();
   #timer = 0;
-  #position = 0;
+  position = 0;
   // The positions that the search and the filter leave, or null for all.
   #shown = null;
 
@@ -34,7 +30,7 @@ export class Player {
       choose: (row) => this.seek(this.#at(row)),
       classOf: (row) => this.#classOf(this.#at(row)),
     });
-    this.grid.setColumns([{ label: "#", style: "n soft" }, { label: "Type" }, { label: "Node", style: "soft" }, { label: "Payload", style: "soft wide" }]);
+    this.grid.setColumns([{ label: "#", style: "n soft" }, { label: "Type" }, { label: "Node", style: "soft wide" }, { label: "Payload", style: "soft" }]);
     this.playhead.addEventListener("input", () => this.seek(this.playhead.valueAsNumber));
     byId("trace-back").addEventListener("click", () => this.#step(-1));
     byId("trace-forward").addEventListener("click", () => this.#step(1));
@@ -49,23 +45,25 @@ export class Player {
 
   /** Returns the player's part of the address. */
   state() {
-    return { event: this.events?.length ? this.#position : null, type: this.type.value, find: this.search.value };
+    return { event: this.events?.length ? this.position : null, type: this.type.value, find: this.search.value };
   }
 
-  /** Shows a trace as a link says; by default at its first finding, or else its end. */
-  async open(run, trace, findings, link) {
-    const stale = this.#loads.begin();
+  /** Lets go of the trace, while another is read. */
+  close() {
     this.#searches.begin();
     this.#lookups.begin();
     this.#stop();
-    const events = this.events?.trace === trace ? this.events : new Events(run, trace);
-    if (events !== this.events) {
-      this.events = null;
-      this.grid.reset(0);
-      this.#describe(run, trace, findings);
-      await events.load(stale, (read) => put(byId("events-count"), `Reading… ${grouped(read)}`));
-      if (stale()) return;
-    }
+    this.events = null;
+    this.grid.reset(0);
+  }
+
+  focus() {
+    this.grid.element.focus({ preventScroll: true });
+    byId("event-detail").scrollIntoView({ block: "nearest" });
+  }
+
+  /** Shows a trace as a link says; by default at `start`, or else its end. */
+  async open(events, findings, link, start) {
     Object.assign(this, { events, findings });
     const types = events.typeNames.list.slice(0, MOST_TYPES).map((name, i) => [i, `${name} (${grouped(events.typeNames.counts[i])})`]);
     offer(this.type, [["", "All types"], ...types]);
@@ -73,8 +71,8 @@ export class Player {
     this.type.value = types[link.get("type")] ? link.get("type") : "";
     const position = /^\d+$/.test(link.get("event")) && link.get("event") < events.length ? Number(link.get("event")) : null;
     this.playhead.max = Math.max(events.length - 1, 0);
-    this.grid.element.style.setProperty("--digits", String(events.length).length * 8 + 4 + "px");
-    this.#position = Math.min(position ?? findings.find(({ event }) => event !== null)?.event ?? Infinity, this.playhead.max);
+    this.grid.element.style.setProperty("--digits", String(Math.max(events.length, events.number(events.length - 1) ?? 0)).length * 8 + 4 + "px");
+    this.position = Math.min(position ?? start ?? Infinity, this.playhead.max);
     this.#draw();
     await this.#filter();
     if (link.has("event") && position === null) {
@@ -85,41 +83,15 @@ export class Player {
     }
   }
 
-  #describe(run, trace, findings) {
-    const reproduction = { true: "a second run reproduced it", false: "a second run gave other events" };
-    put(byId("trace-head"),
-      make("h3", {}, clipped(trace.id, 200)), badge(toneOf(trace.status), spaced(trace.status)),
-      trace.reproduced === false && badge("bad", "not reproduced"),
-      make("span", { class: "count" }, `${counted(trace.events, "event")} · ${reproduction[trace.reproduced] ?? "reproduction was not tried"}`));
-    const { graph, noGraph, wordings = {} } = run.traces;
-    const say = ({ code, args = {}, text }) => text ?? (wordings[code] || code).replace(/\{(\w+)\}/g, (_, name) => args[name] ?? "");
-    put(byId("trace-notes"),
-      (trace.gaps ?? []).map((gap) => make("p", { class: "open" }, "Events may be lacking: " + say(gap))),
-      noGraph && make("p", { class: "open" }, noGraph),
-      make("p", {}, graph && `The graph “${graph.name}” matches its pin. `, "Trace ", make("code", {}, trace.digest)));
-    put(byId("trace-findings"),
-      findings.length
-        ? make("ul", {}, findings.map((finding) => this.#finding(finding)))
-        : make("p", { class: "count" }, "No finding cites this trace. That alone is not a pass."),
-      run.rulings.length > 0 && make("h4", { class: "label" }, "Decisions on its run"),
-      run.rulings.map(ruling));
-  }
-
-  #finding(finding) {
-    const jump = finding.event !== null && make("button", { type: "button" }, `Go to event ${finding.event}`);
-    if (jump) jump.addEventListener("click", () => this.seek(finding.event));
-    return make("li", {}, ruling(finding), make("p", {}, finding.text), jump && make("p", {}, jump));
-  }
-
   #draw() {
     const { events } = this;
     if (!events) return;
     const { graph } = events.run.traces;
     const seek = (position) => this.seek(position);
     this.width = this.picture.clientWidth;
-    this.drawing = graph ? new Flow(graph, events, this.width, seek) : new Lanes(events, this.findings, this.width, seek);
+    this.drawing = graph ? new Flow(graph, events, this.findings, this.width, seek) : new Lanes(events, this.findings, this.width, seek);
     put(this.picture, this.drawing.element);
-    this.drawing.show(Math.min(this.#position, events.length - 1));
+    this.drawing.show(Math.min(this.position, events.length - 1));
   }
 
   async #filter() {
@@ -134,7 +106,7 @@ export class Player {
     this.#shown = shown;
     this.grid.reset(this.#rows());
     put(byId("events-count"), someOf(this.#rows(), events.length, "event"));
-    this.seek(shown?.length && !shown.includes(this.#position) ? shown[0] : this.#position);
+    this.seek(shown?.length && !shown.includes(this.position) ? shown[0] : this.position);
   }
 
   #rows() {
@@ -147,24 +119,24 @@ export class Player {
 
   /** Returns the last row whose event is not after the playhead, or -1. */
   #row() {
-    return this.#shown ? this.#shown.findLastIndex((at) => at <= this.#position) : this.#position;
+    return this.#shown ? this.#shown.findLastIndex((at) => at <= this.position) : this.position;
   }
 
   #cells(at) {
     const type = clipped(this.events.type(at), 100);
     const cited = this.findings.find(({ event }) => event === at);
     return [
-      String(at),
+      String(this.events.number(at)),
       toneOfEvent(type) ? toned(toneOfEvent(type), type) : type,
       clipped(this.events.node(at), 100),
-      [cited && toned(toneOf(cited.label), "finding"), " " + this.events.preview(at, () => this.grid.paint())],
+      [cited && toned(cited.tone, "finding"), " " + this.events.preview(at, () => this.grid.paint())],
     ];
   }
 
   #classOf(at) {
     const cited = this.findings.find(({ event }) => event === at);
-    if (cited) return "cited " + toneOf(cited.label);
-    return at > this.#position ? "ahead" : "";
+    if (cited) return "cited " + cited.tone;
+    return at > this.position ? "ahead" : "";
   }
 
   /** Moves the playhead. */
@@ -178,18 +150,18 @@ export class Player {
       put(byId("event-detail"));
       return;
     }
-    const at = (this.#position = this.playhead.value = Math.min(Math.max(position, 0), events.length - 1));
-    this.playhead.ariaValueText = `event ${at}, ${events.type(at)}`;
-    put(byId("trace-position"), `event ${at} / ${events.length - 1}`);
+    const at = (this.position = this.playhead.value = Math.min(Math.max(position, 0), events.length - 1));
+    this.playhead.ariaValueText = `event ${events.number(at)}, ${events.type(at)}`;
+    put(byId("trace-position"), `event ${events.number(at)} / ${events.number(events.length - 1)}`);
     this.drawing.show(at);
     this.moved();
     const row = this.#row();
     this.grid.mark(this.#at(row) === at ? row : -1, row);
     const stale = this.#lookups.begin();
     guarded(this.section, async () => {
-      const { payload, seq } = membersOf(await events.line(at));
+      const { payload } = membersOf(await events.line(at));
       if (stale()) return;
-      const where = [`event ${at}`, seq !== "null" && `seq ${seq}`, events.node(at) && `node ${events.node(at)}`];
+      const where = [`event ${events.number(at)}`, events.node(at) && `node ${events.node(at)}`];
       put(byId("event-detail"), make("h4", {}, events.type(at)), make("p", { class: "count" }, where.filter(Boolean).join(" · ")), pretty(payload));
       markHits(byId("event-detail"), [this.search.value.trim().toLowerCase()]);
     });
@@ -199,7 +171,7 @@ export class Player {
   #step(by) {
     if (!this.events) return false;
     const here = this.#row();
-    const row = by < 0 && this.#at(here) !== this.#position ? here : here + by;
+    const row = by < 0 && this.#at(here) !== this.position ? here : here + by;
     if (row < 0 || row >= this.#rows()) return false;
     this.seek(this.#at(row));
     return true;
@@ -223,7 +195,8 @@ export class Player {
 
   #pressed(event) {
     const typing = event.target.matches("select, input[type=search]") || (event.key === " " && event.target.matches("button"));
-    if (typing || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+    const scrolling = ["Home", "End", " "].includes(event.key) && event.target.closest(".detail, .talk, #trace-picture");
+    if (typing || scrolling || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     const action = {
       ArrowLeft: () => this.#step(-1),
       ArrowRight: () => this.#step(1),

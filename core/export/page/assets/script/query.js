@@ -1,4 +1,4 @@
-// Searching cases. `tag=value` picks one slice exactly, and any other word may be anywhere in an id, a tag or kept text.
+// Searching cases or traces. `tag=value` picks one slice exactly, and any other word may be anywhere in an id, a tag or kept text.
 // Every term must hold, but two values of one tag mean either. Double quotes keep spaces in a term.
 
 const NO_VALUE = "(no value)";
@@ -12,6 +12,9 @@ function unquoted(word) {
     return word.replaceAll('"', ""); // it is still being typed
   }
 }
+
+/** Returns what to type for one value of a tag. */
+export const termFor = (name, value) => `${name}=${/[^!-~]|["=(]/.test(value) ? JSON.stringify(value) : value || NO_VALUE}`;
 
 export class Query {
   /** The terms that are not tags, in lower case. */

@@ -1,56 +1,60 @@
+// The searchable list of a run's traces, those that need a look first.
 import { remember } from "./address.js";
-import { data, toneOf } from "./bundle.js";
-import { byId, guarded, offer, onTyping, put, sayUnknown, someOf, spaced, squeezed, toned, Turns } from "./dom.js";
-import { tracesOf } from "./events.js";
+import { data } from "./bundle.js";
+import { catalogueOf } from "./catalogue.js";
+import { byId, grouped, guarded, offer, onTyping, put, sayUnknown, someOf, squeezed, toned, Turns } from "./dom.js";
 import { Grid } from "./grid.js";
-import { Player } from "./player.js";
+import { termFor } from "./query.js";
+import { Reader } from "./reader.js";
 
-const STATUS_ORDER = ["failed", "cut_off", "paused", "blocked", "unmarked", "completed"];
+const FILTERS = { rule: "Cited by ", status: "Status: ", tool: "Calls " };
+const MOST_CHOICES = 100;
 
-/** The list of a run's traces, those that need a look first, and the player of the chosen one. */
 export class TraceViewer {
-  #loads = new Turns();
+  #searches = new Turns();
 
   constructor(section) {
-    this.runs = byId("traces-run");
-    this.search = byId("traces-search");
-    this.player = new Player(section, () => this.#remember());
+    for (const name of ["run", "search", "filter", "count"]) this[name] = byId("traces-" + name);
+    this.reader = new Reader(section, () => this.#remember());
+    const keptBeside = () => new URLSearchParams(this.reader.beside.value && { beside: this.reader.beside.value });
     this.grid = new Grid(byId("traces-table"), "Traces", {
-      cells: (row) => this.#cells(this.shown[row]),
-      choose: (row) => guarded(section, () => this.#choose(row)),
+      cells: (row) => [squeezed(this.shown[row].id), toned(...this.catalogue.rulings.statusOf(this.shown[row]))],
+      choose: (row) => guarded(section, () => this.#choose(row, keptBeside())),
     });
     this.grid.setColumns([{ label: "Trace" }, { label: "Status", style: "n" }]);
     const runs = [...data.runs.entries()].filter(([, run]) => run.traces.count);
-    offer(this.runs, runs.map(([place, run]) => [place, run.id]));
-    this.usualRun = (runs.find(([place]) => place === data.findings[0]?.run) ?? runs[0])[0];
-    this.runs.addEventListener("change", () => guarded(section, () => this.open(new URLSearchParams({ run: this.runs.value }))));
-    onTyping(this.search, () => guarded(section, async () => {
-      if (!this.traces) return;
-      this.#filter();
-      await this.#choose(Math.max(this.shown.indexOf(this.trace), 0));
-    }));
+    offer(this.run, runs.map(([place, run]) => [place, run.id]));
+    this.usualRun = data.firstCited ?? runs[0][0];
+    this.run.addEventListener("change", () => guarded(section, () => this.open(new URLSearchParams({ run: this.run.value }))));
+    const searchAnew = () => guarded(section, async () => {
+      if (this.catalogue && (await this.#find(this.#searches.begin()))) await this.#choose(Math.max(this.shown.indexOf(this.trace), 0), keptBeside());
+    });
+    onTyping(this.search, searchAnew);
+    this.filter.addEventListener("change", () => {
+      this.search.value = this.filter.value;
+      searchAnew();
+    });
+    this.readTools = () => guarded(section, () => this.catalogue?.read().then(() => this.#offerFilters()));
+    this.filter.addEventListener("focus", this.readTools);
   }
 
   /** Shows the run, trace and event that a link names, or else the most telling. */
   async open(link) {
-    const stale = this.#loads.begin();
+    const stale = this.#searches.begin();
     const known = !link.has("run") || data.runs[link.get("run")]?.traces?.count;
-    const place = Number((this.runs.value = (known && link.get("run")) || this.usualRun));
-    if (this.run !== data.runs[place]) {
-      put(byId("traces-count"), "Reading…");
-      const traces = await tracesOf(data.runs[place], stale);
-      if (stale()) return;
-      this.run = data.runs[place];
-      this.findings = new Map();
-      for (const finding of data.findings.filter(({ run }) => run === place)) {
-        this.findings.set(finding.trace, [...(this.findings.get(finding.trace) ?? []), finding]);
-      }
-      const rank = (trace) => (trace.reproduced === false ? -1 : STATUS_ORDER.indexOf(trace.status)) - (this.#fails(trace) ? 20 : 0) - (this.findings.has(trace.id) ? 10 : 0);
-      for (const trace of traces) trace.rank = rank(trace);
-      this.traces = traces.sort((a, b) => a.rank - b.rank);
-    }
+    const run = data.runs[(this.run.value = (known && link.get("run")) || this.usualRun)];
     this.search.value = link.get("q") ?? "";
-    this.#filter();
+    if (this.catalogue?.run !== run) {
+      this.catalogue = null;
+      this.grid.reset(0);
+      put(this.count, "Reading…");
+      const catalogue = await catalogueOf(run);
+      if (stale()) return;
+      this.catalogue = catalogue;
+      this.#offerFilters();
+      if (catalogue.isSmall) this.readTools();
+    }
+    if (!(await this.#find(stale))) return;
     const row = link.has("trace") ? this.shown.findIndex((trace) => trace.id === link.get("trace")) : 0;
     await this.#choose(known ? row : -1, link);
     if (!known) sayUnknown(byId("viewer"), `the run “${link.get("run")}”, and this page has no traces of such a run`);
@@ -58,45 +62,47 @@ export class TraceViewer {
   }
 
   focus() {
-    byId(this.trace ? "events-table" : "traces-table").focus({ preventScroll: true });
-    if (this.trace && !byId("viewer").querySelector(".unknown")) byId("event-detail").scrollIntoView({ block: "nearest" });
+    if (this.trace && !this.search.value && !byId("viewer").querySelector(".unknown")) this.reader.focus();
+    else this.grid.element.focus({ preventScroll: true });
   }
 
   #remember() {
-    remember("traces", { run: this.runs.value, q: this.search.value, ...(this.trace && { trace: this.trace.id, ...this.player.state() }) });
+    remember("traces", { run: this.run.value, q: this.search.value, ...(this.trace && { trace: this.trace.id, ...this.reader.state() }) });
   }
 
-  #fails(trace) {
-    return this.findings.get(trace.id)?.some(({ label }) => toneOf(label) === "bad");
+  #offerFilters() {
+    const choices = Object.entries(FILTERS).flatMap(([name, words]) => (this.catalogue?.tally(name) ?? []).slice(0, MOST_CHOICES)
+      .map(([value, count]) => [termFor(name, value), `${words}${value || "a tool with no name"} (${grouped(count)})`]));
+    offer(this.filter, [["", "Filter by rule, status or tool…"], ...choices]);
+    this.#showFilter();
   }
 
-  /** A trace that completed, and that a failing decision cites, must not read as fine. */
-  #status(trace) {
-    if (this.#fails(trace)) return ["bad", "cited in a fail"];
-    if (this.findings.get(trace.id)?.some(({ label }) => label === "waived")) return ["open", "breach waived"];
-    if (trace.reproduced === false) return ["bad", "not reproduced"];
-    return [toneOf(trace.status), spaced(trace.status)];
+  #showFilter() {
+    this.filter.value = this.search.value.trim();
+    this.filter.selectedIndex = Math.max(this.filter.selectedIndex, 0);
   }
 
-  #cells(trace) {
-    return [squeezed(trace.id), toned(...this.#status(trace))];
+  /** Lists the traces that the search finds, and reports whether no later one has taken over. */
+  async #find(stale) {
+    const { catalogue } = this;
+    put(this.count, "Searching…");
+    const { traces, words } = await catalogue.search(this.search.value, stale);
+    if (stale()) return false;
+    const rule = catalogue.rulings.all.find(({ name }) => this.search.value.includes(termFor("rule", name)))?.name;
+    Object.assign(this, { shown: traces, sought: { words, rule } });
+    this.grid.reset(traces.length);
+    this.#showFilter();
+    const unsure = catalogue.rulings.anyPartial && ". A rule lists only its first breaches, so others may break it too.";
+    put(this.count, someOf(traces.length, catalogue.traces.length, "trace"), unsure);
+    return true;
   }
 
-  #filter() {
-    if (!this.traces) return;
-    const query = this.search.value.trim().toLowerCase();
-    const matches = (trace) => `${trace.id} ${spaced(trace.status)} ${this.#status(trace)[1]}`.toLowerCase().includes(query);
-    this.shown = query ? this.traces.filter(matches) : this.traces;
-    this.grid.reset(this.shown.length);
-    put(byId("traces-count"), someOf(this.shown.length, this.traces.length, "trace"));
-  }
-
-  async #choose(row, link = new URLSearchParams()) {
+  async #choose(row, link) {
     const trace = (this.trace = this.shown[row]);
     this.grid.mark(trace ? row : -1);
     sayUnknown(byId("viewer"));
     byId("viewer").classList.toggle("no-trace", !trace);
-    if (trace) await this.player.open(this.run, trace, this.findings.get(trace.id) ?? [], link);
+    if (trace) await this.reader.open(this.catalogue, trace, link, this.sought);
     else this.#remember();
   }
 }
