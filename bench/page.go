@@ -47,6 +47,7 @@ func init() {
 		}
 	})
 	register("page-search", "a page of 50,000 cases with kept text and a baseline: searches and filters in Chromium", searchCases)
+	register("page-traces", "a page of 5,000 traces, a third of which break a rule: searches and filters in Chromium", searchTraces)
 }
 
 // startChromium returns a nil context if no page is to be opened.
@@ -63,13 +64,14 @@ func startChromium(b *bench) (chromium context.Context, stop func()) {
 	return chromium, stop
 }
 
-// timeToAnswer sets a control, and gives the milliseconds until the count of cases has changed and is painted.
+// timeToAnswer sets a control, and gives the milliseconds until a count has its figure and is painted.
 const timeToAnswer = `new Promise((done) => {
-	const [control, start] = [document.getElementById(%q), performance.now()];
+	const [control, count, start] = [document.getElementById(%q), document.getElementById(%q), performance.now()];
 	new MutationObserver((_, observer) => {
+		if (!/^\d/.test(count.textContent)) return;
 		observer.disconnect();
 		requestAnimationFrame(() => done(performance.now() - start));
-	}).observe(document.getElementById("cases-count"), {childList: true});
+	}).observe(count, {childList: true});
 	control.value = %q;
 	for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
 })`
@@ -88,6 +90,48 @@ func searchCases(b *bench) {
 		pipeline += fmt.Sprintf("importer \"scores\" %q {\npath = \"%[1]s.csv\"\nmetrics = [\"correct\"]\ntags = [\"lang\", \"tier\"]\nkeep = [\"question\", \"answer\"]\n}\n", name)
 	}
 	b.text("pipeline.hcl", pipeline+"checker \"compare\" \"rule\" {\ninput = importer.scores.new\nbaseline = importer.scores.main\nmetric = \"correct\"\nno_worse_by = 0.9\n}\n")
+	timeSearches(b, "cases", "#cases-detail", "Candidate", [][2]string{
+		{"search", "lang=en"}, {"search", "lang=de tier=5"}, {"search", `"order 49"`}, {"search", "absent"}, {"search", ""}, {"kind", "worse"},
+	})
+}
+
+func searchTraces(b *bench) {
+	b.write("agent.jsonl", func(w *bufio.Writer) {
+		for i := range b.size(5000) {
+			event := func(eventType, payload string, values ...any) {
+				fmt.Fprintf(w, `{"trace_id":"chat-%d","type":%q,"payload":{%s}}`+"\n", i, eventType, fmt.Sprintf(payload, values...))
+			}
+			event("run_started", `"case":"case-%d"`, i)
+			for call := range 10 {
+				tool := []string{"lookup_order", "search", "send_email", "track"}[(i+call)%4]
+				if call == 9 && i%3 == 0 {
+					tool = "refund"
+				}
+				event("llm_response", `"text":"Let me look into order %d for you. You have 30 days from delivery to send it back."`, i)
+				event("tool_called", `"tool":%q,"call_id":"c%d","args":{"order":%d}`, tool, call, i)
+				event("tool_result", `"tool":%q,"call_id":"c%d","result":{"status":"shipped","total":%d}`, tool, call, i%97)
+			}
+			event("run_finished", "")
+		}
+	})
+	b.text("pipeline.hcl", `importer "trace" "agent" { path = "agent.jsonl" }
+checker "contract" "no_refunds" {
+  input    = importer.trace.agent
+  never    = event.type == "tool_called" && event.payload.tool == "refund"
+  advisory = true
+}
+checker "contract" "ends" {
+  input      = importer.trace.agent
+  eventually = event.type == "tool_result"
+}`)
+	timeSearches(b, "traces", "#traces-filter", "Calls refund", [][2]string{
+		{"filter", "rule=no_refunds"}, {"filter", "tool=track"}, {"search", `"order 49"`}, {"search", "absent"}, {"search", "tool=refund shipped"}, {"search", ""},
+	})
+}
+
+// timeSearches makes the pipeline's page, waits until a part of a view has some words, and then sets each of the
+// view's controls to a value.
+func timeSearches(b *bench, view, part, words string, steps [][2]string) {
 	b.evpipe("run", "run", "--out", "proof.evp")
 	b.evpipe("export --to html", "export", "proof.evp", "--to", "html", "--out", "page.html")
 	chromium, stop := startChromium(b)
@@ -98,12 +142,11 @@ func searchCases(b *bench) {
 	tab := must(browser.NewTab(chromium))
 	defer tab.Close()
 	check(tab.Open(filepath.Join(b.dir, "page.html")))
-	must(browser.Eval[string](tab, `location.hash = "cases"`))
-	check(tab.Await("#cases-detail", "Candidate"))
-	for _, step := range [][2]string{
-		{"search", "lang=en"}, {"search", "lang=de tier=5"}, {"search", `"order 49"`}, {"search", "absent"}, {"search", ""}, {"kind", "worse"},
-	} {
-		remark("%s %q: answered in %.0f ms, of the 300 allowed", step[0], step[1], must(browser.Eval[float64](tab, fmt.Sprintf(timeToAnswer, "cases-"+step[0], step[1]))))
+	must(tab.Text(fmt.Sprintf("location.hash = %q", view)))
+	check(browser.Await(tab, part, words))
+	for _, step := range steps {
+		took := must(browser.Eval[float64](tab, fmt.Sprintf(timeToAnswer, view+"-"+step[0], view+"-count", step[1])))
+		remark("%s %q: answered in %.0f ms, of the 300 allowed", step[0], step[1], took)
 	}
 }
 
@@ -127,7 +170,7 @@ func browse(chromium context.Context, path, section, list string) {
 		seen.getEntriesByName("first-contentful-paint").forEach((paint) => done(paint.startTime))).observe({type: "paint", buffered: true}))`))
 	start := time.Now()
 	must(browser.Eval[string](tab, fmt.Sprintf("location.hash = %q", section)))
-	check(tab.Await("#"+list+"-count", list[:len(list)-1]))
+	check(browser.Await(tab, "#"+list+"-count", list[:len(list)-1]))
 	filled := time.Since(start)
 	frames := must(browser.Eval[[]float64](tab, fmt.Sprintf(scrolling, list)))
 	remark("%d MB: first screen in %.0f ms; the %s listed in %d ms; frames while scrolling %.0f ms at the median, %.0f ms at p95",

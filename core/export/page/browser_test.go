@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,8 +25,9 @@ import (
 // A visit is a page in a tab. It fails the test on any request, console message or broken viewer.
 type visit struct {
 	*testing.T
-	tab  *browser.Tab
-	page sample
+	shown browser.Page
+	tab   *browser.Tab // nil in Firefox
+	page  sample
 }
 
 type step struct {
@@ -35,7 +37,7 @@ type step struct {
 
 func open(t *testing.T, chromium context.Context, s sample) visit {
 	tab, err := browser.NewTab(chromium)
-	v := visit{t, tab, s}
+	v := visit{t, tab, tab, s}
 	v.must(err)
 	t.Cleanup(tab.Close)
 	v.must(tab.Open(s.path))
@@ -62,11 +64,16 @@ func (v visit) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (v visit) await(selector, words string) {
 	v.Helper()
-	v.must(v.tab.Await(selector, words))
+	v.must(browser.Await(v.shown, selector, words))
 }
 
 func (v visit) click(selector string) {
 	v.Helper()
+	if v.tab == nil {
+		v.until(fmt.Sprintf("document.querySelector(%q)", selector))
+		v.want(fmt.Sprintf("document.querySelector(%q).click()", selector), "undefined")
+		return
+	}
 	v.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
@@ -78,7 +85,7 @@ func (v visit) set(id, value string) {
 
 func (v visit) want(expression, want string) {
 	v.Helper()
-	got, err := browser.Eval[string](v.tab, "(async () => String(await ("+expression+")))()")
+	got, err := v.shown.Text("(async () => String(await (" + expression + ")))()")
 	if v.must(err); got != want {
 		v.Errorf("%.200s is %q, want %q", expression, got, want)
 	}
@@ -104,7 +111,7 @@ func TestInChromium(t *testing.T) {
 		tab := open(t, chromium, s).tab
 		for _, step := range steps {
 			t.Run(step.name, func(t *testing.T) {
-				v := visit{t, tab, s}
+				v := visit{t, tab, tab, s}
 				v.do(chromedp.EmulateViewport(1280, 900))
 				step.test(v)
 				v.want(`document.querySelector(".fault")?.textContent ?? ""`, "")
@@ -118,7 +125,17 @@ func TestInChromium(t *testing.T) {
 	inOneTab(regressed(t), []step{
 		{"cause", opensOnItsCause}, {"search", searching}, {"views", viewsOfAMetric}, {"address", addressHoldsTheView}, {"media", phoneAndPrint},
 	})
+	inOneTab(agents(t), slices.Concat(traceSteps, []step{{"traces by keyboard", tracesByKeyboard}, {"traces in all media", tracesInAllMedia}}))
 	t.Run("markup", func(t *testing.T) { markupStaysText(open(t, chromium, hostile(t))) })
+	t.Run("unlisted breaches", func(t *testing.T) {
+		v := open(t, chromium, unlisted(t))
+		v.showTrace("other", "")
+		v.want(spoken("#traces-table .toned"), "breaks a rule,not known")
+		v.await(".others", "not known, as it lists only its first breaches")
+		v.want(each("#claims .good, .node.good", "e.textContent"), "")
+		v.goTo("#graph?node=proof:fixture.now/0")
+		v.await("#graph-detail", "rests onrun fixture.now")
+	})
 	t.Run("unpinned graph", func(t *testing.T) {
 		v := open(t, chromium, paused(t))
 		v.await("#trace-notes", "No graph is drawn")
@@ -164,7 +181,11 @@ func events(v visit) {
 	v.await("#events-count", "20,000 of 40,000 events")
 	v.want(`void document.getElementById("events-table").scrollTo(0, 1e9)`, "undefined")
 	v.await("#events-table .body", "39999")
+	v.set("traces-search", "köln")
+	v.await("#traces-count", "1 of 2 traces")
+	v.await("#trace-talk", "KÖln")
 	v.set("traces-search", "STOP")
+	v.await("#trace-head", "stopped")
 	v.await("#traces-count", "1 of 2 traces")
 }
 
@@ -191,7 +212,8 @@ func evidenceGraph(v visit) {
 	v.await("#claims", "contradicted")
 	v.await("#claims", "dangling")
 	v.await(".node.absent", "dangling")
-	v.click(".column:last-child .node")
+	v.want(wiresBehind(".sheet path", ".node"), "")
+	v.click(`#claims a[href*="claim%3Asafe"]`)
 	v.await("#graph-detail", "the claim safe is contradicted")
 	v.click("#graph-detail button")
 	v.await("#graph-detail h4", "scripted.rule/fixture.now/a")
@@ -267,8 +289,8 @@ func markupStaysText(v visit) {
 	v.click(`a[href^="#traces?"]`)
 	v.click(".node.bad")
 	for _, part := range []string{
-		"title", ".eyebrow", ".decision + .decision h3", ".troubles", ".findings", "#claims", "#scores tbody", "#cases-table .body", "#cases-detail", "#traces-table .body",
-		"#trace-head", "#trace-notes", ".step title", "#events-table .body", "#event-detail", "#trace-findings", "#graph", "#graph-detail", "#policy", "footer",
+		"title", ".eyebrow", ".decision + .decision h3", ".troubles", ".dashes.findings", "#claims", "#scores tbody", "#cases-table .body", "#cases-detail", "#traces-table .body",
+		"#trace-head", "#trace-notes", "#trace-gaps", "#trace-talk", ".step title", "#events-table .body", "#event-detail", "#trace-findings", "#graph", "#graph-detail", "#policy", "footer",
 	} {
 		v.await(part, strings.TrimSuffix(asText, `"pwned()">\u202e<img`))
 	}

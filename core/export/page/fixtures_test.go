@@ -186,6 +186,22 @@ func paused(t *testing.T) sample {
 	}, "", sdk.Decision{State: model.Pass})
 }
 
+// unlisted has a decision that cites one breach and only counts the other, as in format 1. It also has a proof that
+// another refutes.
+func unlisted(t *testing.T) sample {
+	more := model.Note{Code: "contract.more_breaches", Args: map[string]string{"more": "1", "broken": "2", "traces": "2"}}
+	return render(t, func(in *sdk.Import) {
+		run := in.NewRun()
+		run.Proofs = []model.Proof{{Property: "ends", Model: "m", Status: model.Proved}, {Property: "ends", Model: "m", Status: model.Refuted}}
+		for _, id := range []string{"cited", "other"} {
+			run.Emit(model.RunStarted, "", nil)
+			run.Emit(model.RunFinished, "", nil)
+			run.EndTrace(model.Trace{ID: id})
+		}
+	}, `claim "ends" { supported_by = [importer.fixture.now] }`,
+		sdk.Decision{State: model.Fail, Findings: []sdk.Finding{{Note: said.With("no"), Trace: "cited"}, {Note: more}}})
+}
+
 // waived holds only by the waiver w.
 func waived(t *testing.T) sample {
 	return render(t, baseline, `waiver "w" {

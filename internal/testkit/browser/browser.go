@@ -1,4 +1,4 @@
-// Package browser drives headless Chromium, for the page's tests and benchmark.
+// Package browser drives headless Chromium and Firefox, for the page's tests and benchmark.
 package browser
 
 import (
@@ -79,12 +79,24 @@ func (t *Tab) Complaints() []string {
 
 // Open loads a file, given by its absolute path.
 func (t *Tab) Open(path string) error {
-	address := (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String()
+	address := fileURL(path)
 	t.mu.Lock()
 	t.opened = address
 	t.mu.Unlock()
 	return chromedp.Do(t, chromedp.Navigate(address))
 }
+
+func fileURL(path string) string {
+	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String()
+}
+
+// A Page is what tests need of either browser.
+type Page interface {
+	Text(expression string) (string, error)
+}
+
+// Text is Eval for a string.
+func (t *Tab) Text(expression string) (string, error) { return Eval[string](t, expression) }
 
 // Eval returns the value of a JavaScript expression, awaiting it if it is a promise.
 func Eval[T any](t *Tab, expression string) (T, error) {
@@ -92,13 +104,13 @@ func Eval[T any](t *Tab, expression string) (T, error) {
 }
 
 // Await waits until an element's text holds some words.
-func (t *Tab) Await(selector, words string) error {
+func Await(p Page, selector, words string) error {
 	const wait = `(async (selector, words) => {
 		const text = () => document.querySelector(selector)?.textContent ?? "(no such element)";
 		for (const end = Date.now() + 30000; !text().includes(words) && Date.now() < end;) await new Promise((go) => setTimeout(go, 10));
 		return text();
 	})(%q, %q)`
-	text, err := Eval[string](t, fmt.Sprintf(wait, selector, words))
+	text, err := p.Text(fmt.Sprintf(wait, selector, words))
 	if err == nil && !strings.Contains(text, words) {
 		return fmt.Errorf("%s says %.300q, not %q", selector, text, words)
 	}
