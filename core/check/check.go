@@ -5,7 +5,6 @@ package check
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -72,7 +71,7 @@ func NewComponent[S any](kind string, about About) Component {
 	return Component{Kind: kind, About: about, Settings: reflect.TypeFor[S](), Validate: func(text []byte) error {
 		settings, err := setting.Decode[S](text)
 		if validator, ok := any(&settings).(fileValidator); ok && err == nil {
-			err = validator.ValidateFiles(readFromProject)
+			err = validateFiles(validator)
 		}
 		return err
 	}}
@@ -84,13 +83,19 @@ type fileValidator interface {
 	ValidateFiles(read func(model.Source) ([]byte, error)) error
 }
 
-// readFromProject reads a data file from the pipeline's folder, in which a plugin runs.
-func readFromProject(file model.Source) ([]byte, error) {
-	content, err := os.ReadFile(filepath.FromSlash(file.Path))
-	if err == nil && canon.HexSum(content) != file.SHA256 {
-		err = fmt.Errorf("%s changed while it was read; try again", file.Path)
+// validateFiles reads data files from the pipeline's folder, in which a plugin runs. A file outside it is named by the
+// end of its path alone, so its faults show only when the bundle's copy is read.
+func validateFiles(settings fileValidator) error {
+	isElsewhere := false
+	err := settings.ValidateFiles(func(file model.Source) ([]byte, error) {
+		content, err := os.ReadFile(filepath.FromSlash(file.Path))
+		isElsewhere = isElsewhere || err != nil || canon.HexSum(content) != file.SHA256
+		return content, err
+	})
+	if isElsewhere {
+		return nil
 	}
-	return content, err
+	return err
 }
 
 type aliveKey struct{}
