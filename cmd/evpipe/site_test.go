@@ -122,8 +122,8 @@ func TestSiteInChromium(t *testing.T) {
 			})
 			must(err)
 			must(chromedp.Do(tab, chromedp.EmulateViewport(view.width, 800), chromedp.Navigate(view.root+"index.html")))
-			must(tab.Await(".newest", "Not verified"))
-			must(tab.Await("#drift .alert", "correct: drifted, worse"))
+			must(browser.Await(tab, ".newest", "Not verified"))
+			must(browser.Await(tab, "#drift .alert", "correct: drifted, worse"))
 			want(`document.querySelectorAll(".chart circle").length`, "10")
 			want(`[...document.querySelectorAll(".chart text")].map((e) => e.textContent)`, "anchor,main")
 			want(`getComputedStyle(document.body).backgroundColor === "rgb(255, 255, 255)"`, fmt.Sprint(view.scheme == "light"))
@@ -131,14 +131,14 @@ func TestSiteInChromium(t *testing.T) {
 			checkAccess()
 
 			follow(`'#drift a'`)
-			must(tab.Await("#status", "“c216” is in 10 of the 10"))
+			must(browser.Await(tab, "#status", "“c216” is in 10 of the 10"))
 			must(chromedp.Do(tab, chromedp.Navigate(view.root+"case.html?id="+url.QueryEscape(markupCase))))
-			must(tab.Await("#status", "“"+markupCase+"” is in 10 of the 10 verified runs"))
+			must(browser.Await(tab, "#status", "“"+markupCase+"” is in 10 of the 10 verified runs"))
 			want(`[...document.querySelectorAll("tbody tr")].map((row) => row.cells[1].textContent).join("")`, "0000011111")
 			want(`document.querySelector(".changed").cells[2].textContent + " " + document.images.length`, "was 1 0")
 			checkAccess()
 			follow(`'tbody a'`)
-			must(tab.Await("body", "FAILED"))
+			must(browser.Await(tab, "body", "FAILED"))
 			for _, complaint := range tab.Complaints() {
 				if !strings.HasPrefix(complaint, "request: "+view.root) {
 					t.Errorf("the browser noted %q", complaint)

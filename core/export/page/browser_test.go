@@ -216,7 +216,7 @@ func evidenceGraph(v visit) {
 	v.click(`#claims a[href*="claim%3Asafe"]`)
 	v.await("#graph-detail", "the claim safe is contradicted")
 	v.click("#graph-detail button")
-	v.await("#graph-detail h4", "scripted.rule/fixture.now/a")
+	v.await("#graph-detail h3", "scripted.rule/fixture.now/a")
 }
 
 func downloads(v visit) {

@@ -80,7 +80,7 @@ func everyBreach(v visit) {
 	v.showTrace("new-39", "")
 	v.await("#trace-head", "breaks a rule")
 	v.want(each(".finding .ruling a", "e.textContent"), "within_total,declared/asks-first,house,calls")
-	v.want(spoken(".finding:first-child .who"), "The event event 5 tool_called,Its partner event 4 tool_result")
+	v.want(spoken(".finding:first-child .who"), "Cited event 5 tool_called,Partner event 4 tool_result")
 	v.showTrace("new-3", "")
 	v.want(spoken("#trace-head .badge, .others .toned"), "completed,not cited,not cited,not cited,not cited")
 }

@@ -94,6 +94,7 @@ type finding struct {
 // describeDecisions lists the decisions, and keeps what each says of its run's traces.
 func (r *report) describeDecisions(all []model.Decision) {
 	r.rulings = map[string][]ruling{}
+	anyBroken := false
 	for i, d := range all {
 		row := &decision{Decision: &d, view: r.Scores.byDecision[d.ID]}
 		if i < mostDecisions {
@@ -110,8 +111,8 @@ func (r *report) describeDecisions(all []model.Decision) {
 		if len(said.Findings) > 0 || d.Estimate == nil && row.Anchor != "" {
 			r.rulings[d.Run] = append(r.rulings[d.Run], said)
 		}
-		if len(said.Findings) > 0 && r.data.FirstCited == nil {
-			r.data.FirstCited = new(r.places[d.Run])
+		if len(said.Findings) > 0 && (r.data.FirstCited == nil || said.Broken && !anyBroken) {
+			r.data.FirstCited, anyBroken = new(r.places[d.Run]), said.Broken
 		}
 		cited := map[string]bool{}
 		if said.addCited(cited); said.Broken && len(cited) > 1 {

@@ -44,7 +44,7 @@ type report struct {
 // An island is what the script needs beside the bundle.
 type island struct {
 	Runs []islandRun `json:"runs"`
-	// FirstCited is the place of the run whose traces the worst decision cites.
+	// FirstCited is the place of the run with the first trace that breaks a rule, or else the first that is cited.
 	FirstCited *int `json:"firstCited"`
 	// Views has the one to open on first.
 	Views        []told   `json:"views"`

@@ -56,7 +56,8 @@ func (d *decision) ruling() ruling {
 		r.Breaches = d.Breaches
 	}
 	leavesSomeOut := r.Broken && len(r.Findings) > 0 && slices.ContainsFunc(d.Findings, countsUnlisted)
-	r.Partial = leavesSomeOut && len(r.Breaches) == 0 || len(r.Breaches) >= model.MaxBreaches
+	stoppedShort := d.State == model.Error && len(r.Findings) > 0
+	r.Partial = stoppedShort || leavesSomeOut && len(r.Breaches) == 0 || len(r.Breaches) >= model.MaxBreaches
 	return r
 }
 

@@ -60,7 +60,8 @@ export class Conversation {
     Object.assign(this, { events, findings, from, to });
     const read = [];
     for (let at = from; at < to && !stale(); at++) {
-      read.push({ at, type: events.type(at), fields: await events.fields(at), finding: findings.find(({ event, partner }) => event === at || partner === at) });
+      const finding = findings.find(({ event }) => event === at) ?? findings.find(({ partner }) => partner === at);
+      read.push({ at, type: events.type(at), fields: await events.fields(at), finding });
     }
     if (stale()) return;
     [this.#boxes, this.calls] = [[], []];
@@ -104,11 +105,12 @@ export class Conversation {
 
   #box({ at, type, finding }, style, title, aside, body) {
     const tone = toneOfEvent(type);
-    const box = make("div", { class: `box ${style}${finding ? " cited " + finding.tone : ""}`, "data-at": at },
+    const role = finding?.event === at ? "finding" : "partner";
+    const box = make("div", { class: `box ${style}${finding ? ` cited ${finding.tone} is-${role}` : ""}`, "data-at": at },
       make("p", { class: "who" },
-        make("b", {}, tone ? toned(tone, title) : title), finding && toned(finding.tone, finding.event === at ? "finding" : "partner"),
+        make("b", {}, tone ? toned(tone, title) : title), finding && toned(finding.tone, role),
         make("span", { class: "count gist" }, [this.events.node(at), aside].filter(Boolean).map((text) => clipped(text, 240)).join(" · ")),
-        make("span", { class: "count" }, `event ${this.events.number(at)}`)),
+        make("span", { class: "count" }, `#${this.events.number(at)}`)),
       body);
     return (this.#boxes[at - this.from] = box);
   }

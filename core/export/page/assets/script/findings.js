@@ -33,7 +33,7 @@ async function findingCard(finding, events, seek) {
   const { ruling, event, partner, expected, actual } = finding;
   const sides = expected
     ? [callList("Expected", expected, events, seek), callList("Actual", actual, events, seek)]
-    : await Promise.all([citedEvent("The event", events, event, seek), citedEvent("Its partner", events, partner, seek)]);
+    : await Promise.all([citedEvent("Cited", events, event, seek), citedEvent("Partner", events, partner, seek)]);
   const text = finding.text ?? `This trace breaks the rule${ruling.rule && ": " + ruling.rule}`;
   return make("li", { class: "finding " + finding.tone, tabindex: -1, "data-event": event ?? "" },
     make("p", { class: "ruling" }, make("b", {}, nameLink(ruling)), toned(finding.tone, ruling.words)),

@@ -163,7 +163,7 @@ export class EvidenceGraph {
     });
     const attributes = Object.entries(chosen.attributes).map(([name, value]) => [spaced(name), [value ?? ""].flat().join("\n")]);
     return [
-      make("div", { class: "title" }, make("h4", {}, chosen.label), chosen.link && make("a", { href: chosen.link }, `Go to this ${kindOf(chosen)}`)),
+      make("div", { class: "title" }, make("h3", {}, chosen.label), chosen.link && make("a", { href: chosen.link }, `Go to this ${kindOf(chosen)}`)),
       facts([
         ["fault", chosen.faults.join("\n")], ["rests on", neighbours(chosen.out, "to")], ["supports", neighbours(chosen.in, "from")],
         ...attributes, ["basis", chosen.basis],

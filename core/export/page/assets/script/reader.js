@@ -45,7 +45,7 @@ export class Reader {
     const { run, rulings } = catalogue;
     const findings = rulings.findingsOn(trace).toSorted((a, b) => (b.ruling.name === rule) - (a.ruling.name === rule));
     const events = this.events?.trace === trace ? this.events : new Events(run, trace);
-    Object.assign(this, { catalogue, findings, words, isOpen: false });
+    Object.assign(this, { catalogue, findings, words, namesEvent: link.has("event"), isOpen: false });
     this.player.close();
     byId("viewer").ariaBusy = true;
     this.#describe(trace);
@@ -63,9 +63,9 @@ export class Reader {
     if (!stale() && link.has("beside") && !this.beside.value) sayUnknown(byId("viewer"), `the run “${link.get("beside")}”, and this page has no other traces of such a run`);
   }
 
-  /** Takes the keyboard to the finding at the playhead, or else to the event. */
+  /** Takes the keyboard to the finding that the link was about, or else to the event. */
   focus() {
-    const card = byId("trace-findings").querySelector(`[data-event="${this.player.position}"]`) ?? byId("trace-findings").querySelector('[data-event=""]');
+    const card = byId("trace-findings").querySelector(this.namesEvent ? `[data-event="${this.player.position}"]` : ".finding");
     if (!card) {
       this.player.focus();
       return;

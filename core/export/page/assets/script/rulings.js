@@ -48,7 +48,7 @@ export class Rulings {
   silentOn(trace) {
     const citing = new Set(this.findingsOn(trace).map(({ ruling }) => ruling));
     return this.all.filter((ruling) => !citing.has(ruling)).map((ruling) => {
-      if (ruling.partial) return [ruling, "open", "not known, as it lists only its first breaches"];
+      if (ruling.partial) return [ruling, "open", `not known, as it ${ruling.broken ? "lists only its first breaches" : "stopped at an error"}`];
       if (ruling.broken) return [ruling, "plain", "not cited"];
       return [ruling, toneOf(ruling.label), ruling.words];
     });

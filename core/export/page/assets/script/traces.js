@@ -92,7 +92,7 @@ export class TraceViewer {
     Object.assign(this, { shown: traces, sought: { words, rule } });
     this.grid.reset(traces.length);
     this.#showFilter();
-    const unsure = catalogue.rulings.anyPartial && ". A rule lists only its first breaches, so others may break it too.";
+    const unsure = catalogue.rulings.anyPartial && ". Not every trace that breaks a rule is known.";
     put(this.count, someOf(traces.length, catalogue.traces.length, "trace"), unsure);
     return true;
   }
