@@ -42,9 +42,9 @@ checker "script" "typo" {
   input = importer.fixture.main
   file  = "DIR/typo.star"
 }
-checker "invariants" "declared" {
-  input = importer.fixture.new
-  files = ["DIR/invariants.yaml"]
+module "desk" {
+  source = "DIR"
+  traces = importer.fixture.new
 }
 importer "derive" "now" {
   input      = importer.fixture.new
@@ -76,6 +76,12 @@ var agentFiles = map[string]string{
 	"typo.star": `def check_trace(trace):
     first = trace["events"][0]
     return first["paylod"] != {}
+`,
+	"rules.hcl": `variable "traces" {}
+checker "invariants" "declared" {
+  input = var.traces
+  files = ["invariants.yaml"]
+}
 `,
 	"invariants.yaml": `invariants:
   asks-first:
@@ -169,7 +175,7 @@ func TestJSONListsEveryBreach(t *testing.T) {
 	}
 	for checker, want := range map[string]string{
 		"within_total": `{"trace":"new-39","event":4,"partner":3}`, "house": `{"trace":"new-39","event":4,"partner":2}`,
-		"declared": `{"trace":"new-39","event":4}`, "calls": `{"case":"c39","trace":"new-39","event":4}`, "no_regression": `{"case":"c39"}`,
+		"desk.declared": `{"trace":"new-39","event":4}`, "calls": `{"case":"c39","trace":"new-39","event":4}`, "no_regression": `{"case":"c39"}`,
 	} {
 		if lasts[checker] != want {
 			t.Errorf("the last of the 30 breaches of %s is %q, want %s", checker, lasts[checker], want)

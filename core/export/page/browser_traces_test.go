@@ -79,7 +79,7 @@ func everyBreach(v visit) {
 	v.await("#traces-count", "30 of 40 traces")
 	v.showTrace("new-39", "")
 	v.await("#trace-head", "breaks a rule")
-	v.want(each(".finding .ruling a", "e.textContent"), "within_total,declared/asks-first,house,calls")
+	v.want(each(".finding .ruling a", "e.textContent"), "within_total,desk.declared/asks-first,house,calls")
 	v.want(spoken(".finding:first-child .who"), "Cited event 5 tool_called,Partner event 4 tool_result")
 	v.showTrace("new-3", "")
 	v.want(spoken("#trace-head .badge, .others .toned"), "completed,not cited,not cited,not cited,not cited")
@@ -149,6 +149,8 @@ func agentGraph(v visit) {
 func linksBetweenParts(v visit) {
 	v.want(each(".decision .file mark", "e.textContent.trim()"), `return first["paylod"] != {}`)
 	v.want(each(`a[href^="#"]:not([href*="?"])`, "e.hash")+".filter((hash) => !document.querySelector(hash))", "")
+	v.want(each(".blocks:has(#module-1) h4", "e.textContent"), "invariants.desk.declared")
+	v.want(each(`.decision a[href="#module-1"]`, "e.textContent"), "module desk")
 	v.click(`#claims a[href*="claim%3Acareful"]`)
 	v.await("#graph-detail", "decision claim.careful")
 	v.want(wiresBehind(".sheet path", ".node"), "")

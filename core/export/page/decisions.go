@@ -35,6 +35,7 @@ type decision struct {
 	// Traces is nil unless several traces break the rule.
 	Traces  *breachLink
 	Runs    []runLink
+	Module  *module
 	Files   []dataFile
 	Excerpt *excerpt
 

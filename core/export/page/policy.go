@@ -15,6 +15,7 @@ import (
 // A policyGroup is all the blocks of one kind. None is left out, as people approve what they read here.
 type policyGroup struct {
 	Title  string
+	Module *module
 	Blocks []policyBlock
 }
 
@@ -31,7 +32,7 @@ type field struct {
 	Lines []string
 }
 
-func describePolicy(b *bundle.Bundle, files map[string][]dataFile) []policyGroup {
+func describePolicy(b *bundle.Bundle, files map[string][]dataFile, modules []*module) []policyGroup {
 	p := b.Policy
 	rules, seen := map[string][]model.Note{}, map[[2]string]bool{}
 	for _, d := range b.Judgment.Decisions {
@@ -47,21 +48,20 @@ func describePolicy(b *bundle.Bundle, files map[string][]dataFile) []policyGroup
 	for i, block := range p.Importers {
 		importers[i].Files = files["importer."+block.Address()]
 	}
-	groups := []policyGroup{
-		{"Rules", checkers},
-		{"Hazards", blocksOf(p.Hazards)},
-		{"Claims", blocksOf(p.Claims)},
-		{"Waivers", blocksOf(p.Waivers)},
-		{"Approvals", blocksOf(p.Approvals)},
-		{"Approvers", blocksOf(p.Approvers)},
-		{"Runners", blocksOf(p.Runners)},
-		{"Importers", importers},
-		{"Modules and fetched plugins", originsOf(b.Context.Origins)},
-	}
+	groups := append(groupRules(p.Checkers, checkers, modules), []policyGroup{
+		{Title: "Hazards", Blocks: blocksOf(p.Hazards)},
+		{Title: "Claims", Blocks: blocksOf(p.Claims)},
+		{Title: "Waivers", Blocks: blocksOf(p.Waivers)},
+		{Title: "Approvals", Blocks: blocksOf(p.Approvals)},
+		{Title: "Approvers", Blocks: blocksOf(p.Approvers)},
+		{Title: "Runners", Blocks: blocksOf(p.Runners)},
+		{Title: "Importers", Blocks: importers},
+		{Title: "Modules and fetched plugins", Blocks: originsOf(b.Context.Origins)},
+	}...)
 	if p.Gate != nil {
 		gate := blocksOf([]*model.Gate{p.Gate})
 		gate[0].Name = model.GateID
-		groups = append(groups, policyGroup{"Gate", gate})
+		groups = append(groups, policyGroup{Title: "Gate", Blocks: gate})
 	}
 	return slices.DeleteFunc(groups, func(g policyGroup) bool { return len(g.Blocks) == 0 })
 }

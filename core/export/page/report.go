@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/export/graph"
@@ -103,10 +104,13 @@ func newReport(b *bundle.Bundle, pins model.Pins) (r *report, err error) {
 	}
 	r.describeDecisions(decisions)
 	r.data.Drawing = r.newDrawing()
+	modules := modulesOf(b.Context.Origins)
 	for _, row := range r.Decisions.Shown {
-		row.Runs = r.data.Drawing.linksTo(row.Reads())
+		if row.Runs = r.data.Drawing.linksTo(row.Reads()); row.Run != "" && !strings.HasPrefix(row.Block, "importer.") {
+			row.Module = moduleOf(modules, row.Checker)
+		}
 	}
-	r.Rules, r.Argument = describePolicy(b, r.files), argumentOf(r.Graph, b.Judgment, r.data.Drawing)
+	r.Rules, r.Argument = describePolicy(b, r.files, modules), argumentOf(r.Graph, b.Judgment, r.data.Drawing)
 	return r, r.fillIsland()
 }
 

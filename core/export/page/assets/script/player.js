@@ -8,6 +8,7 @@ import { Lanes } from "./lanes.js";
 
 const PLAY_INTERVAL = 280;
 const MOST_TYPES = 500;
+const LEAST_ROOM = 280;
 
 /** Plays one trace: its picture, its playhead, and the table of its events. */
 export class Player {
@@ -89,7 +90,8 @@ export class Player {
     const { graph } = events.run.traces;
     const seek = (position) => this.seek(position);
     this.width = this.picture.clientWidth;
-    this.drawing = graph ? new Flow(graph, events, this.findings, this.width, seek) : new Lanes(events, this.findings, this.width, seek);
+    const room = Math.max(this.width, LEAST_ROOM); // it has none while hidden, as in print
+    this.drawing = graph ? new Flow(graph, events, this.findings, room, seek) : new Lanes(events, this.findings, room, seek);
     put(this.picture, this.drawing.element);
     this.drawing.show(Math.min(this.position, events.length - 1));
   }
