@@ -99,7 +99,7 @@ func searchTraces(b *bench) {
 	b.write("agent.jsonl", func(w *bufio.Writer) {
 		for i := range b.size(5000) {
 			event := func(eventType, payload string, values ...any) {
-				fmt.Fprintf(w, `{"trace_id":"chat-%d","type":%q,"payload":{%s}}`+"\n", i, eventType, fmt.Sprintf(payload, values...))
+				fmt.Fprintf(w, `{"trace":"chat-%d","type":%q,"payload":{%s}}`+"\n", i, eventType, fmt.Sprintf(payload, values...))
 			}
 			event("run_started", `"case":"case-%d"`, i)
 			for call := range 10 {

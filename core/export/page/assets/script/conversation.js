@@ -15,6 +15,8 @@ const PLUMBING = ["tool", "call_id", "overlaps"];
 
 const textIn = (event, name) => (event.fields.has(name) && event.fields.get(name) !== "null" ? textOf(event.fields.get(name)) : "");
 const speechOf = (event) => SPEECH.find((name) => textIn(event, name));
+// A reply with an empty text only called tools, which have turns of their own.
+const isRoutine = ({ type, fields }) => ROUTINE.includes(type) || (type === "llm_response" && fields.get("text") === '""');
 
 /** Groups events into turns: a tool call with what came of it, or any other event alone. */
 function turnsOf(events) {
@@ -23,7 +25,7 @@ function turnsOf(events) {
     const agrees = (call, name) => !textIn(call, name) || !textIn(event, name) || textIn(call, name) === textIn(event, name);
     const call = ENDINGS.includes(event.type) ? waiting.findIndex(([each]) => agrees(each, "call_id") && agrees(each, "tool")) : -1;
     if (call >= 0) waiting.splice(call, 1)[0].push(event);
-    else if (!ROUTINE.includes(event.type) || event.finding || speechOf(event)) turns.push([event]);
+    else if (!isRoutine(event) || event.finding || speechOf(event)) turns.push([event]);
     if (event.type === "tool_called") waiting.push(turns.at(-1));
   }
   return turns;
@@ -91,6 +93,7 @@ export class Conversation {
   #call(event, ending) {
     const tool = textIn(event, "tool");
     const element = this.#box(event, "call", ["Calls ", make("code", {}, clipped(tool, 100) || "a tool")], "", bodyOf(event, "args"));
+    if (ending?.fields.get("args") === event.fields.get("args")) ending?.fields.delete("args");
     this.calls.push({ signature: `${tool} ${event.fields.get("args")}`, element });
     return make("li", { class: "exchange" }, element, ending ? this.#ending(ending, "") : this.#lacking("No result", this.to < this.events.length));
   }

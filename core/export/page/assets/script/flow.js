@@ -3,7 +3,9 @@ import { clipped, draw, put, reveal, spaced } from "./dom.js";
 import { arrange } from "./layout.js";
 import { Progress } from "./progress.js";
 
-const STEP = { height: 46, channel: 30, spacing: 12, narrowest: 92, widest: 170, margin: 20 };
+const STEP = { height: 46, channel: 30, spacing: 12, narrowest: 124, widest: 170, margin: 20 };
+// A graph that is too wide runs downwards on such a screen, and scrolls sideways on any other.
+const NARROW_SCREEN = 700;
 const STATE_WORDS = { dim: "not reached", lit: "running" };
 
 export class Flow {
@@ -13,8 +15,8 @@ export class Flow {
     Object.assign(this, { graph, progress: new Progress(graph, events) });
     const layers = graph.nodes.map(({ layer }) => layer);
     const fitting = (room - 2 * margin + channel) / (Math.max(...layers) + 1) - channel;
-    const downwards = fitting < STEP.narrowest;
-    const width = downwards ? Math.min(room / 2 - 2 * margin, STEP.widest) : Math.min(fitting, STEP.widest);
+    const downwards = fitting < STEP.narrowest && room < NARROW_SCREEN;
+    const width = downwards ? Math.min(room / 2 - 2 * margin, STEP.widest) : Math.min(Math.max(fitting, STEP.narrowest), STEP.widest);
     const { size, corners, wires } = arrange(layers, graph.edges, { ...STEP, width, downwards });
     this.wires = wires.map(({ path, end }) => draw("g", {},
       draw("path", { class: "shaft", d: path }),
