@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A Run is one system version on one suite version. Its scores and traces are
 // stored beside it, as they can be far larger than memory.
@@ -87,6 +90,9 @@ var Unordered = Define("run.unordered", "nothing confirms the order of the event
 func (n Note) LimitsRules() bool {
 	return n.Code == UntracedTool.Code || n.Code == MaybeSplit.Code || n.Code == Unordered.Code
 }
+
+// TellsOfCache reports whether the note says that some of a run's answers came from a cache.
+func (n Note) TellsOfCache() bool { return strings.HasSuffix(n.Code, ".cached") }
 
 // RestsOn returns the basis to show: Signed if a registered runner signed the run.
 func (r *Run) RestsOn() Basis {

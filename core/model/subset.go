@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/evpipe/evpipe/core/canon"
 )
@@ -12,11 +13,40 @@ const AcceptSubset = "accept_subset"
 var (
 	// Subset is the note on a run that may be only a part of its suite, and no random one. Two runs can still be
 	// compared on it, but no rule about the level of a metric passes without expect_cases or [AcceptSubset].
-	Subset = Define("run.subset", "that these cases, {count} in all, stand for the whole suite", "count")
+	Subset = Define("run.subset", "that these cases, {count} of {total}, stand for the whole suite", "count", "total")
 
 	subsetUnmeant = Define("run.subset_unmeant", "run {run} may be only a part of its suite, and not a random sample of it; "+
 		"import the whole suite, or if you mean just these cases, set {setting} on importer.{importer}", "run", "setting", "importer")
 )
+
+// SubsetOf returns the [Subset] note of a run that has count cases. A total that is no larger is taken as unknown.
+func SubsetOf(count, total int) Note {
+	if total <= count {
+		return Subset.With(count, "an unknown number")
+	}
+	return Subset.With(count, total)
+}
+
+// MergeSubsets returns the [Subset] note, if any, of the run that some shards make, which has count cases.
+// Parts of one suite that add up to it need none.
+func MergeSubsets(shards []*Run, count int) []Note {
+	var totals []int
+	for _, shard := range shards {
+		if i := slices.IndexFunc(shard.Notes, isSubset); i >= 0 {
+			total, _ := strconv.Atoi(shard.Notes[i].Args["total"]) // 0 if it is unknown
+			totals = append(totals, total)
+		}
+	}
+	switch {
+	case totals == nil:
+		return nil
+	case len(totals) < len(shards) || slices.Min(totals) != slices.Max(totals):
+		return []Note{SubsetOf(count, 0)}
+	case totals[0] == count:
+		return nil
+	}
+	return []Note{SubsetOf(count, totals[0])}
+}
 
 // SubsetSetting returns the setting by which an importer block says that it means the cases that its runs have,
 // or "" if none of them has a [Subset] note. expect_cases fits only runs of one size.

@@ -84,7 +84,9 @@ func gatherNotes(shards []Shard, notesOf func(Shard) []model.Note) (notes []mode
 		}
 	}
 	for i, note := range notes {
-		if len(shards) > 1 && !note.NeedsRule() && !note.LimitsRules() && note.Code != model.OpenEnd.Code {
+		// Rules look for these by their codes.
+		isSought := note.NeedsRule() || note.LimitsRules() || note.TellsOfCache() || note.Code == model.OpenEnd.Code || note.Code == model.Subset.Code
+		if len(shards) > 1 && !isSought {
 			notes[i] = inShards.With(model.List(holders[note.String()]), note)
 		}
 	}

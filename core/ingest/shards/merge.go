@@ -59,7 +59,20 @@ func Merge(run *sdk.RunWriter, shards []Shard, mixedVersions bool) (err error) {
 			}
 		}
 	}
+	if len(shards) > 1 {
+		m.noteSubset()
+	}
 	return nil
+}
+
+// noteSubset replaces what each shard says of being a part of the suite by what holds of them together.
+func (m *merger) noteSubset() {
+	var runs []*model.Run
+	for _, s := range m.shards {
+		runs = append(runs, s.Run.Run)
+	}
+	others := slices.DeleteFunc(m.run.Notes, func(note model.Note) bool { return note.Code == model.Subset.Code })
+	m.run.Notes = append(others, model.MergeSubsets(runs, len(m.cases)+len(m.attempted))...)
 }
 
 // claim records that an id is a shard's, and refuses one that is another's.

@@ -104,7 +104,7 @@ func (l *log) auditCount(cases, epochs int) {
 	case cases < h.datasetSize:
 		l.run.AddNote(subset.With(cases, h.datasetSize))
 		if !h.drawnAtRandom {
-			l.run.AddNote(model.Subset.With(cases))
+			l.run.AddNote(model.SubsetOf(cases, h.datasetSize))
 		}
 	}
 }

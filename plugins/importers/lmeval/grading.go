@@ -69,6 +69,6 @@ func (h header) noteSubset(run *sdk.RunWriter, isScored bool, tasks ...*task) {
 		return
 	}
 	if isScored {
-		run.AddNote(model.Subset.With(count))
+		run.AddNote(model.SubsetOf(count, total))
 	}
 }

@@ -134,7 +134,7 @@ func (e *eval) noteLimits(c *column, began int) {
 		c.run.AddNote(subset.With(len(cases), e.header.tests))
 		// Tests that are alike give one case, and a test may pick its providers.
 		if began%e.header.tests != 0 && !e.uneven {
-			c.run.AddNote(model.Subset.With(len(cases)))
+			c.run.AddNote(model.SubsetOf(len(cases), e.header.tests))
 		}
 	}
 	if e.header.stats == nil && c.stated == nil {

@@ -143,7 +143,7 @@ func (im importer) readTree(t *tree) error {
 	addAbsent(unreported, failed)
 	counted.run.AddNote(noTotal.With())
 	if t.board == nil { // a leaderboard lists the instances that left no folder
-		counted.run.AddNote(model.Subset.With(len(counted.seen)))
+		counted.run.AddNote(model.SubsetOf(len(counted.seen), 0))
 	}
 	counted.close()
 	return nil
