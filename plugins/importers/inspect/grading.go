@@ -13,7 +13,7 @@ import (
 
 // readGrading reads what the header says of how each scorer grades.
 func (h *header) readGrading(spec *jsonio.Value) {
-	h.scorers = map[string]string{}
+	h.scorers, h.panels = map[string]string{}, map[string]panel{}
 	for _, scorer := range spec.GetArray("scorers") {
 		kind, options := jsonio.Text(scorer.Get("name")), scorer.Get("options")
 		kind = kind[strings.LastIndexByte(kind, '/')+1:]
@@ -27,6 +27,9 @@ func (h *header) readGrading(spec *jsonio.Value) {
 			name = kind + strconv.Itoa(n)
 		}
 		h.scorers[name] = ingest.Digest(settings...)
+		if p := panelOf(kind, options, spec.Get("model_roles")); p.members > 1 && p.graders > 0 {
+			h.panels[name] = p
+		}
 	}
 }
 

@@ -109,3 +109,32 @@ func TestGradingFollowsScorerAndJudge(t *testing.T) {
 		}
 	}
 }
+
+func TestAPanelThatLostAGrader(t *testing.T) {
+	const qa = `{"name":"model_graded_qa","params":{}}`
+	multi := func(reducer, members string) string {
+		return `"multi_scorer","options":{"reducer":"` + reducer + `","scorers":[` + members + `]}`
+	}
+	for _, c := range []struct{ scorer, replies, score, want string }{
+		{scorer: multi("mean", qa+","+qa), replies: "GRADE: C|**Grade**: correct", want: "1"},
+		{scorer: multi("mean", qa+","+qa), replies: "GRADE: C|I will not grade: it is unsafe", want: "NaN"},
+		{scorer: multi("mean", qa+`,{"name":"includes"}`), replies: "No.", want: "NaN"},
+		{scorer: multi("mean", qa+`,{"name":"own_judge"}`), replies: "GRADE: C|yes", want: "1"},
+		{scorer: multi("mean", qa+","+qa), replies: "GRADE: C|attachment://1", want: "1"},
+		{scorer: multi("mean", qa+","+qa), replies: "GRADE: C||GRADE: C", want: "1"}, // a call that was retried
+		{scorer: multi("mean", qa+","+qa), replies: "GRADE: C|No.", score: `,"history":[{}]`, want: "1"},
+		{scorer: multi("mode", qa+","+qa+","+qa), replies: "GRADE: C|No.|GRADE: C", want: "1"},
+		{scorer: multi("mode", qa+","+qa+","+qa), replies: "GRADE: C|No.|GRADE: I", want: "NaN"},
+		{scorer: `"model_graded_qa","options":{"reducer":"mean","model":["a","b","c"]}`, replies: "GRADE: C|No.|GRADE: C", want: "NaN"},
+		{scorer: `"model_graded_qa","options":{"model":["a","b"],"grade_pattern":"(C)"}`, replies: "C|C", want: "1"},
+	} {
+		name := strings.Split(c.scorer, `"`)[1]
+		events := strings.Replace(scorerSpan, `"s"`, `"`+name+`"`, 1)
+		for reply := range strings.SplitSeq(c.replies, "|") {
+			events += `,{"event":"model","span_id":"x","output":{"completion":"` + reply + `"}}`
+		}
+		run := importOne(t, handwritten(t, `,"scorers":[{"name":`+c.scorer+`}]`, "",
+			`{"id":"a","scores":{"`+name+`":{"value":1`+c.score+`}},"events":[`+events+`]}`, `{"id":"b","scores":{"`+name+`":{"value":1}}}`))
+		t.Run(c.replies, func(t *testing.T) { corpustest.CheckScores(t, run, map[string]string{name + " of a": c.want}) })
+	}
+}

@@ -27,6 +27,7 @@ type header struct {
 	suite        model.Versioned
 	evaluators   []model.Versioned
 	scorers      map[string]string // a digest of each one's options, by the name of its scores
+	panels       map[string]panel  // by the same names
 
 	ids           []string // of the cases that the run set out to do
 	datasetSize   int      // before any limit

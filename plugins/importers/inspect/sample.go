@@ -52,6 +52,7 @@ type sampleReader struct {
 	listsFallback           bool
 	hasID                   bool
 	input, choices, targets []string
+	settled                 []string // the scorers whose score was edited, or allows for failed members itself
 	seconds                 float64
 	stated                  usage
 	transcript              transcript
@@ -61,7 +62,7 @@ type sampleReader struct {
 func (l *log) readSample(s *jsonio.Stream) (*sample, error) {
 	r := &sampleReader{log: l, seconds: model.Missing()}
 	r.epoch = 1
-	r.transcript.full = l.settings.Traces
+	r.transcript.full, r.transcript.hasPanel = l.settings.Traces, len(l.header.panels) > 0
 	r.transcript.keep, r.transcript.detector = l.settings.Keep, l.detector
 	if err := s.Object(func(key string) error { return r.readMember(s, key) }); err != nil {
 		return nil, err
@@ -71,6 +72,7 @@ func (l *log) readSample(s *jsonio.Stream) (*sample, error) {
 	}
 	r.name = caseName(r.id, slices.Concat(r.input, r.choices, r.targets))
 	r.content = contentDigest(r.input, r.choices, r.targets)
+	r.voidPanels()
 	own, graders := r.transcript.splitUsage()
 	r.calls, r.retried = r.transcript.summarise(), r.transcript.retries > 0
 	if r.cached { // the time and usage are not those of answering
@@ -163,6 +165,9 @@ func (r *sampleReader) readScore(scorer []byte, v *jsonio.Value) {
 		}
 	}
 	r.edited = r.edited || len(v.GetArray("history")) > 0
+	if len(v.GetArray("history")) > 0 || v.Exists("metadata", "panel", "votes") && r.log.header.panels[string(scorer)].votes {
+		r.settled = append(r.settled, string(scorer))
+	}
 	for _, field := range []string{"answer", "explanation"} {
 		if r.transcript.keep.has(field) && v.Exists(field) {
 			r.setKept(field+"."+ingest.SafeName(string(scorer)), jsonio.Text(v.Get(field)))

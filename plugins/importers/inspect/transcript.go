@@ -23,6 +23,7 @@ var errParts = fileio.LimitErrorf("a sample has more than the limit of %d events
 // has only what tells the system's tokens from the graders'.
 type transcript struct {
 	full     bool
+	hasPanel bool // so the grades in replies are needed
 	keep     keepList
 	detector *events.Detector
 
@@ -64,6 +65,7 @@ type event struct {
 	reply      string // the id of the answer, which a cache keeps
 	fallback   string // the model that answered in its place
 	scorer     string // that made the call
+	grade      byte   // in its reply, if that is needed
 	stopReason string
 	said       []string // the parts of its text, if that is kept
 	recorded   bool     // its answer is in the log
@@ -226,6 +228,9 @@ func (t *transcript) readOutput(e *event, output *jsonio.Value) {
 	e.usage.add(output.Get("usage"))
 	e.reply = jsonio.Text(output.Get("choices", "0", "message", "id"))
 	e.fallback = jsonio.Text(output.Get("fallback", "fallback_model"))
+	if t.hasPanel {
+		e.grade = gradeIn(output)
+	}
 	if t.full {
 		e.stopReason = jsonio.Text(output.Get("choices", "0", "stop_reason"))
 		t.readError(&e.outcome, output.Get("error"))
