@@ -14,6 +14,9 @@ import (
 var noteCached = model.Define("table.cached",
 	`left out as cached copies of another attempt: {rows}; set ignore = ["{column}"] if they are repeats`, "rows", "column")
 
+var noteFromCache = model.Define("table.some.cached",
+	`the column "{column}" marks {rows} as answered from a cache, so they are not fresh; if they are, set ignore = ["{column}"]`, "column", "rows")
+
 // allKeysUpTo is the size of table up to which a keySample has every row.
 const allKeysUpTo = 1 << 15
 

@@ -92,6 +92,8 @@ func (r *reading) finish() error {
 	}
 	if copies := len(r.mapping.skip); copies > 0 {
 		notes = append(notes, noteCached.With(model.Count(copies, "row"), r.table.Columns[r.cached]))
+	} else if r.cached != none && r.tallies.tallies[r.cached].ones > 0 {
+		notes = append(notes, noteFromCache.With(r.table.Columns[r.cached], model.Count(r.tallies.tallies[r.cached].ones, "row")))
 	}
 	if r.repeats > 0 {
 		notes = append(notes, noteRepeats.With(model.Count(r.repeats, "row")))

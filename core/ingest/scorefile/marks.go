@@ -7,6 +7,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/ingest/jsonio"
 	"github.com/evpipe/evpipe/core/ingest/table"
+	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/lazy"
 )
 
@@ -64,6 +65,7 @@ var (
 	classWords  = wordList(strings.Fields("type kind class category name"))
 	// These say whose error it is. A grader's failure is never the verdict.
 	graderWords  = wordList(strings.Fields("judge grader grading scorer scoring evaluator api http request provider infra parse"))
+	runWords     = wordList(strings.Fields("run job execution exec runtime request api call generation inference"))
 	neutralWords = wordList(strings.Fields(`is has had was did n num rate run eval evaluation llm model task agent row case sample test job
 		runtime execution exec generation inference call response output result meta metadata info details score scores value metrics`))
 
@@ -324,11 +326,41 @@ func (r *reading) readMembers(b *batch, column, cell string) (worst sign) {
 		}
 		if m.style != noStyle {
 			s := m.read(text)
+			if s == doubtful && m.style == status && failedWords.has(strings.ToLower(text)) && r.tellsOfRunning(path) {
+				s = errored
+			}
 			b.marks.add(&m, s)
 			worst = max(worst, s)
 		}
 	})
 	return worst
+}
+
+// tellsOfRunning reports whether a status within an object says how the run went, so that "failed" is no verdict on
+// the answer. Its name may show that, as in run.status, or its other words, such as "completed".
+func (r *reading) tellsOfRunning(path string) bool {
+	words := r.earlyStatuses()[path]
+	isVerdict := words["pass"] || words["passed"] || words["correct"] || words["true"]
+	isRun := runWords.hasAny(wordsOf(path))
+	for word := range words {
+		isRun = isRun || cellWords[word].kind == fine
+	}
+	return isRun && !isVerdict && !slices.ContainsFunc(r.metrics, func(m model.Metric) bool { return m.Name == path })
+}
+
+// findStatuses returns the known words that the first rows have at each path within objects.
+func (r *reading) findStatuses() map[string]map[string]bool {
+	found := map[string]map[string]bool{}
+	eachEarlyMember(r.table, func(_, path, text string) {
+		word := strings.ToLower(text)
+		if _, known := cellWords[word]; known {
+			if found[path] == nil {
+				found[path] = map[string]bool{}
+			}
+			found[path][word] = true
+		}
+	})
+	return found
 }
 
 // eachMember passes on what a cell of JSON holds at any depth, by its dotted path. Lists are entered only on request.

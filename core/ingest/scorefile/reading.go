@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/evpipe/evpipe/core/ingest"
@@ -56,6 +57,8 @@ type reading struct {
 	errored                        []int // the rows that each marker marks
 	rows, repeats, totals, headers int
 	held                           int // scores since the runs were last written out
+
+	earlyStatuses func() map[string]map[string]bool // findStatuses, called once if at all
 }
 
 type run struct {
@@ -73,6 +76,7 @@ func (m *Mapping) newReading(source Source, t *table.Table, p *plan) *reading {
 		rated:     map[[3]string]bool{},
 		runsByKey: map[string]*run{}, metricsSeen: map[string]bool{}, facts: factsByMetric{}, errored: make([]int, len(p.markers)),
 	}
+	r.earlyStatuses = sync.OnceValue(r.findStatuses)
 	if p.id == none {
 		r.naming = p.input
 	}
