@@ -30,6 +30,9 @@ var HiddenFail = Define("gate.missing_may_hide_fail", "the missing scores could 
 // ShownDrop is another such reason: a comparison is open, but its drop is real and beyond the margin.
 var ShownDrop = Define("compare.drop_shown", "the drop is larger than the rule allows, and more than run-to-run noise explains, so --allow-pending does not forgive it")
 
+// FromCache is another: a rule over reruns is open because the candidate's answers were not fresh.
+var FromCache = Define("reruns.from_cache", "the candidate's answers seem to come from a cache, so --allow-pending does not forgive this: turn the cache off and run it again")
+
 const notLifted = "waiver {waiver} does not apply: "
 
 var (

@@ -122,7 +122,7 @@ func (j *Judgment) OnlyUndecided() bool {
 	return j.Verdict == Pending && !slices.ContainsFunc(j.Decisions, func(d Decision) bool {
 		// A waiver that does not apply leaves a decision as it was.
 		overruled := slices.ContainsFunc(d.Overruled, func(f Finding) bool { return !isPastBound(f) })
-		undecided := d.State == Insufficient && !overruled && d.has(Undecided) && !d.has(ShownDrop) && !d.has(HiddenFail)
+		undecided := d.State == Insufficient && !overruled && d.has(Undecided) && !d.has(ShownDrop) && !d.has(HiddenFail) && !d.has(FromCache)
 		return d.Blocks() && !undecided
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/mathext"
 
@@ -54,6 +56,47 @@ func (p *Pool) FindCopies(deterministic bool) (copies int) {
 		r.isCopy = true
 	}
 	return copies + len(repeats)
+}
+
+// Frozen counts the cases that have one score and one time in every round, as when a cache covers only a part of
+// the suite. It is 0 if they are few, or if the times of the other cases repeat often enough to explain them.
+func (p *Pool) Frozen() int {
+	const fewestDigits, leastShare = 3, 0.05
+	rounds := withoutCopies(p.rounds)
+	if len(rounds) < 2 {
+		return 0
+	}
+	frozen, pairs, repeats, times := 0, 0, 0, map[float64]bool{}
+	for i := range p.numbers {
+		timed, same := 0, 0
+		for j, r := range rounds[1:] {
+			if change := r.at(r.timings, i) - rounds[j].at(rounds[j].timings, i); !math.IsNaN(change) {
+				if timed++; change == 0 && r.bits(i) == rounds[j].bits(i) {
+					same++
+				}
+			}
+		}
+		// A short or a round time may be a fast path's or a timeout's.
+		time := rounds[0].at(rounds[0].timings, i)
+		if same == len(rounds)-1 && significantDigits(time) >= fewestDigits {
+			frozen, times[time] = frozen+1, true
+		} else {
+			pairs, repeats = pairs+timed, repeats+same
+		}
+	}
+	if len(times) < 2 || float64(frozen) < leastShare*float64(len(p.numbers)) {
+		return 0
+	}
+	each := math.Pow(float64(repeats+1)/float64(pairs+2), float64(len(rounds)-1))
+	if model.Round(mathext.RegIncBeta(float64(len(times)), float64(len(p.numbers)-len(times)+1), each)) > replayChance {
+		return 0
+	}
+	return frozen
+}
+
+func significantDigits(x float64) int {
+	digits, _, _ := strings.Cut(strconv.FormatFloat(model.Round(math.Abs(x)), 'e', -1, 64), "e")
+	return len(strings.Replace(digits, ".", "", 1))
 }
 
 // markDuplicates marks the rounds of each part that repeats one of its Duplicates, round for round.

@@ -24,6 +24,8 @@ var (
 		"Turn off any cache. If the calls were real, record their latency, or set deterministic = true for a system whose scores never vary", "rounds", "side")
 	replayed = model.Define("reruns.replayed", "the candidate repeats the baseline score for score in {rounds}, as a copy or a cache would: "+
 		"run it afresh. If both really ran, as on the same seeds, set deterministic = true", "rounds")
+	frozen = model.Define("reruns.frozen", "{cases} of the {side} took exactly the same time in every round, as answers from a cache do: "+
+		"turn off the cache. If those calls were real, set deterministic = true", "cases", "side")
 	unusedMiss   = model.Define("reruns.unused_miss", "counting the last rounds, which lack some cases, the rule is not met: run every case in each round")
 	copiesDecide = model.Define("reruns.copies_decide", "the result would be different if the rounds that were left out are real")
 	shock        = model.Define("reruns.shock", "the {side}'s scores jump in round {round} by more than chance explains, as in an outage or after a change: "+
@@ -98,9 +100,11 @@ func (r Reruns) DecidePools(s Sampling, metric, tag string, peers []*check.Run, 
 		}
 		return decide(metrics)
 	}
+	var withCopies []model.Decision
 	if copies > 0 {
 		// Leaving out a real round shifts the mean, as counting a copy narrows the interval, so both must agree.
-		reopenUnlessAgreed(all, decideOn((*cases.Pool).WithCopies))
+		withCopies = decideOn((*cases.Pool).WithCopies)
+		reopenUnlessAgreed(all, withCopies)
 	}
 	if unused > 0 {
 		reopenIfRefuted(all, decideOn((*cases.Pool).WithUnused))
@@ -110,6 +114,9 @@ func (r Reruns) DecidePools(s Sampling, metric, tag string, peers []*check.Run, 
 		d := &all[i]
 		Withhold(d, Findings(doubts...)...)
 		notes := slices.Clip(remarks)
+		if d.State == model.Insufficient && sides[0].seemsCached(d.Slice, withCopies) {
+			notes = append(notes, model.FromCache.With())
+		}
 		if d.State == model.Insufficient && len(others) > 0 {
 			notes = append(notes, notPooled.With(model.List(cases.IDs(others))))
 		}
@@ -204,7 +211,7 @@ func CopiesIn(d model.Decision) (counts [2]int) {
 
 // IsCached reports whether a run's importer found cached answers in it.
 func IsCached(run *check.Run) bool {
-	return slices.ContainsFunc(run.Notes, func(note model.Note) bool { return strings.HasSuffix(note.Code, ".cached") })
+	return slices.ContainsFunc(run.Notes, model.Note.TellsOfCache)
 }
 
 // reopenUnlessAgreed takes back each pass or fail that the other decision on its slice does not share.
@@ -261,6 +268,8 @@ type side struct {
 	// once is the pool without its copies.
 	once   *cases.Metric
 	copies int
+	// isTimed says that its timings are times, which real calls do not repeat as they may repeat a count of tokens.
+	isTimed bool
 	// Doubts keep a decision from passing, and remarks do not.
 	remarks, doubts []model.Note
 }
@@ -284,9 +293,20 @@ func (s *side) read(reader *cases.Reader, metric, tag string, compared bool) err
 			}
 			part.Timings = timed[timings]
 		}
+		s.isTimed = s.isTimed || part.Timings != nil && isTime(part.Timings.Unit)
 		s.parts, s.coverage = append(s.parts, part), append(s.coverage, Coverage(run, read, metric)...)
 	}
 	return nil
+}
+
+func isTime(unit string) bool { return unit == "time" || strings.HasSuffix(unit, "seconds") }
+
+// seemsCached reports whether a cache, and not chance, leaves a slice's decision open. A steady system that is not
+// timed has rounds that look like copies too, so there the copies matter only if counting them gives no pass either.
+func (s *side) seemsCached(slice string, withCopies []model.Decision) bool {
+	passes := slices.ContainsFunc(withCopies, func(d model.Decision) bool { return d.Slice == slice && d.State == model.Pass })
+	_, counted := s.once.Attempts()
+	return len(cases.Where(s.runs, IsCached)) == len(s.runs) || s.copies > counted && (s.isTimed || !passes)
 }
 
 // timingsOf names the amount that is likeliest to differ between real calls: a time, or else what was written.
@@ -338,6 +358,11 @@ func (s *side) arrange(deterministic bool, sampling Sampling) (err error) {
 	}
 	if len(s.runs) > 1 {
 		s.remarks = append(s.remarks, Pooled.With(s.name, len(s.runs), s.runs[0].ID, s.runs[len(s.runs)-1].ID))
+	}
+	if s.isTimed && !deterministic {
+		if count := s.pool.Frozen(); count > 0 {
+			s.doubts = append(s.doubts, frozen.With(model.Count(count, "case"), s.name))
+		}
 	}
 	s.once = s.pool.Metric()
 	round, err := s.once.Shock(sampling.Method(stats.Range{}).Weighting)

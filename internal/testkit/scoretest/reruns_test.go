@@ -83,7 +83,23 @@ func TestThresholdOverReruns(t *testing.T) {
 	slices.Reverse(backwards[0].Scores)
 	cached := timed("27*1111 3*0000")
 	cached[0].Notes = []model.Note{{Code: "tool.cached", Text: "cached"}}
+	// The first cases take the same time in every round.
+	replaying := func(words string, cases int, time func(int) float64) []st.Run {
+		runs := timed(words)
+		runs[0].Scores = runs[0].Scores.With(func(_ int, s *sdk.Score) {
+			if s.Metric == model.Latency.Name && caseNumber(s) < cases {
+				s.Value = time(caseNumber(s))
+			}
+		})
+		return runs
+	}
+	exact := func(i int) float64 { return 1.001 + float64(i)/100 }
 	st.Expect(t, threshold.Plugin, []st.Want{
+		held("a cache of some cases", replaying(stable, 15, exact), floor, "insufficient", "15 cases of the candidate took exactly"),
+		held("a fast path for some cases", replaying(stable, 15, func(i int) float64 { return float64(i%3) / 1000 }), floor, "pass", ""),
+		held("a cache of all cases", replaying(stable, 30, exact), floor, "insufficient", "left out: 7 rounds…does not forgive"),
+		held("copies that would not pass", untimed("24*11111111 6*00000000"), floor, "insufficient", "does not forgive"),
+		held("only cached runs", cached, floor, "insufficient", "does not forgive"),
 		held("a stable suite", timed(stable), floor, "pass", "mean 0.9, 95% interval 0.8586 to 0.9752, 30 cases…over 8 rounds…limit: anything about m on other cases"),
 		held("below the floor", timed("14*1111 5*0000 1?01"), "at_least = 0.9", "fail", "0.5951 to 0.8853"),
 		held("a ceiling", timed("27*00000000 3*11111111"), "at_most = 0.15", "pass", "0.02484 to 0.1414"),
@@ -116,7 +132,7 @@ func TestThresholdOverReruns(t *testing.T) {
 
 		held("identical rounds", untimed(stable), floor, "undecided", "over 1 round…left out: 7 rounds…deterministic = true"),
 		held("declared deterministic", untimed(stable), floor+"; deterministic = true", "pass", "limit: that rounds with the same scores"),
-		held("two rounds replayed", untimed("24*11111111 3*10101010 3*01010101"), floor+"; deterministic = true", "undecided", "left out: 6 rounds"),
+		held("two rounds replayed", untimed("24*11111111 3*10101010 3*01010101"), floor+"; deterministic = true", "insufficient", "left out: 6 rounds…does not forgive"),
 		held("rounds alike by chance", untimed("28*11111111 11011111 11111101"), floor, "pass", "over 8 rounds"),
 		held("runs pool", slices.Concat(timed("27*1111 3*0000"), timed("27*1111 3*0000")), floor, "pass", "0.8586 to 0.9752…over 8 rounds…rounds come from"),
 		held("a rerun is no second chance", slices.Concat(timed("22*1111 8*0000"), timed("30*1111")), floor, "undecided", "mean 0.8667"),
