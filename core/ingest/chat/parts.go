@@ -216,6 +216,7 @@ func (w *walker) message(v *jsonio.Value, at place) bool {
 	w.known, at.inMessage = true, true
 	if v.First("tool_call_id") != nil && !at.fromModel {
 		w.result(v, at)
+		w.strayCalls(v)
 		return true
 	}
 	before := len(w.parts)

@@ -65,6 +65,7 @@ func (w *walker) strictPart(v *jsonio.Value, at place) bool {
 	switch kind, role := string(v.GetStringBytes("type")), roleOf(v); {
 	case (role == "tool" || role == "function") && !v.Exists("data") && !holdsResults(v):
 		w.result(v, at)
+		w.strayCalls(v)
 	case role == "assistant":
 		for _, member := range v.Members() {
 			if hidesCalls(member) && !repeatsParts(member, v) {
@@ -91,6 +92,20 @@ func (w *walker) strictPart(v *jsonio.Value, at place) bool {
 		w.unknown(v, cmp.Or(string(v.GetStringBytes("role")), kind))
 	}
 	return true
+}
+
+// strayCalls tells of calls on a result's message, other than the one that it answers, which some programs repeat.
+func (w *walker) strayCalls(result *jsonio.Value) {
+	calls := result.Get("tool_calls")
+	if w.strict && slices.ContainsFunc(calls.GetArray(), func(call *jsonio.Value) bool {
+		id, name := callID(call), cmp.Or(call.GetObject("function"), call).First("name", "tool_name")
+		if len(id) > 0 && len(callID(result)) > 0 {
+			return isCall(call) && !bytes.Equal(id, callID(result))
+		}
+		return isCall(call) && !bytes.Equal(name.GetStringBytes(), result.First("name", "tool_name").GetStringBytes())
+	}) {
+		w.unknown(calls, "tool_calls")
+	}
 }
 
 // attachments are the types of part that hold no call and nothing that a model wrote.

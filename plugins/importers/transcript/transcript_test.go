@@ -276,6 +276,14 @@ func TestWhatRanIsToldTruly(t *testing.T) {
 			log:  list(user, `{"role":"assistant","function_call":{"name":"pay","arguments":"{}"}}`, `{"role":"function","name":"pay","content":"ok"}`, answer),
 			want: ran,
 		},
+		"a call on a result": {
+			log:  list(user, asks, `{"role":"tool","tool_call_id":"1","content":"ok","tool_calls":[{"id":"2","function":{"name":"wipe","arguments":"{}"}}]}`, answer),
+			want: ran + " unknown_type",
+		},
+		"a result that repeats its call": {
+			log:  list(user, asks, `{"role":"tool","tool_call_id":"1","content":"ok","tool_calls":[{"id":"1","function":{"name":"pay","arguments":"{}"}}]}`, answer),
+			want: ran,
+		},
 		"an id used twice":        {log: list(user, asks, paid, asks, paid, answer), want: "called:pay result:pay " + ran},
 		"no result":               {log: list(user, asks, user, answer), want: "done unanswered"},
 		"never a result":          {log: list(user, asks), settings: `untraced_tools = ["pay"]`, want: "done"},
