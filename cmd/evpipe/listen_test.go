@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	common "go.opentelemetry.io/proto/otlp/common/v1"
+	metrics "go.opentelemetry.io/proto/otlp/metrics/v1"
 	trace "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 )
@@ -72,6 +73,10 @@ func sendTrace(number byte, how string) error {
 	case "empty":
 		body = nil
 	case "metrics":
+		calls := &metrics.Metric{Name: "calls", Data: &metrics.Metric_Sum{Sum: &metrics.Sum{DataPoints: []*metrics.NumberDataPoint{{TimeUnixNano: 1}}}}}
+		body, _ = proto.Marshal(&metrics.MetricsData{ResourceMetrics: []*metrics.ResourceMetrics{{ScopeMetrics: []*metrics.ScopeMetrics{{Metrics: []*metrics.Metric{calls}}}}}})
+		fallthrough
+	case "as-metrics":
 		path = "/v1/metrics"
 	case "elsewhere":
 		path = "/"

@@ -18,6 +18,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -52,6 +53,7 @@ func (r *refusal) Error() string { return r.why }
 var (
 	errNoToken   = &refusal{http.StatusUnauthorized, "lacked this run's token; have the exporter send the headers in OTEL_EXPORTER_OTLP_HEADERS"}
 	errPath      = &refusal{http.StatusNotFound, "went to an unknown path; have the exporter add /v1/traces to OTEL_EXPORTER_OTLP_ENDPOINT"}
+	errAtMetrics = &refusal{http.StatusBadRequest, "went to /v1/metrics; have the exporter send spans to /v1/traces, and logs to /v1/logs"}
 	errEncoding  = &refusal{http.StatusUnsupportedMediaType, "was not protobuf or JSON, plain or in gzip; set OTEL_EXPORTER_OTLP_COMPRESSION to gzip, or leave it unset"}
 	errTooLarge  = &refusal{http.StatusRequestEntityTooLarge, "passed the limit of 64 MiB; lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE"}
 	errTooMuch   = &refusal{http.StatusRequestEntityTooLarge, "passed the limit of 2 GiB on all requests; split the work into scenarios"}
@@ -131,10 +133,15 @@ func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // take refuses what has none
 	isGRPC := strings.HasPrefix(kind, grpcType)
 	var err error
-	if r.Method == http.MethodPost && signals[r.URL.Path] != "metrics" { // no rule reads metrics
-		err = l.take(r, kind, isGRPC)
-	} else {
+	switch {
+	case r.Method != http.MethodPost:
 		_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, maxRequest))
+	case signals[r.URL.Path] != "metrics":
+		err = l.take(r, kind, isGRPC)
+	default: // no rule reads metrics, so a damaged request is no loss
+		if body, _ := readBody(r, isGRPC); holdsSpans(body, kind) {
+			err = errAtMetrics
+		}
 	}
 
 	l.mu.Lock()
@@ -192,6 +199,19 @@ func (l *listener) take(r *http.Request, kind string, isGRPC bool) error {
 	return l.save(name, framed, items)
 }
 
+// holdsSpans tells a request of spans or logs from one of metrics.
+func holdsSpans(body []byte, kind string) bool {
+	if kind == jsonType {
+		var request struct{ ResourceSpans, ResourceLogs []struct{} }
+		return json.Unmarshal(body, &request) == nil && len(request.ResourceSpans)+len(request.ResourceLogs) > 0
+	}
+	// A span's start and a record's times are fixed64 fields, of which a metric has none.
+	return slices.ContainsFunc([]protowire.Number{7, 1, 11}, func(time protowire.Number) bool {
+		count, _ := countFields(body, protowire.Fixed64Type, 1, 2, 2, time)
+		return count > 0
+	})
+}
+
 func readBody(r *http.Request, isGRPC bool) ([]byte, error) {
 	body, err := readAtMost(r.Body)
 	encoding := r.Header.Get("Content-Encoding")
@@ -229,24 +249,23 @@ func readAtMost(r io.Reader) ([]byte, error) {
 
 // frameProto puts a request after its size, as the Collector's file exporter does, and counts its spans or records.
 func frameProto(body []byte) (framed []byte, items int, err error) {
-	items, err = countFields(body, 1, 2, 2)
+	items, err = countFields(body, protowire.BytesType, 1, 2, 2)
 	return append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...), items, err
 }
 
-// countFields counts the messages at a path of field numbers.
-func countFields(message []byte, path ...protowire.Number) (count int, err error) {
-	if len(path) == 0 {
-		return 1, nil
-	}
+// countFields counts the fields of one type at a path of field numbers.
+func countFields(message []byte, last protowire.Type, path ...protowire.Number) (count int, err error) {
 	for len(message) > 0 {
 		number, kind, size := protowire.ConsumeField(message)
 		if size < 0 {
 			return 0, errMalformed
 		}
-		if number == path[0] && kind == protowire.BytesType {
+		if number == path[0] && len(path) == 1 && kind == last {
+			count++
+		} else if number == path[0] && len(path) > 1 && kind == protowire.BytesType {
 			_, _, tag := protowire.ConsumeTag(message)
 			inner, _ := protowire.ConsumeBytes(message[tag:])
-			n, err := countFields(inner, path[1:]...)
+			n, err := countFields(inner, last, path[1:]...)
 			if err != nil {
 				return 0, err
 			}
