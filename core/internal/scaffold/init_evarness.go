@@ -21,24 +21,25 @@ func evarnessRecipe(d *draft) error {
 		if in.Importer != "evarness" {
 			continue
 		}
-		if f := d.checkProof(in); f.unknown != nil {
-			d.note("no definition of %s was found, so the pipeline does not recheck it; give its file as contracts and files, and drop ids", model.List(f.unknown))
+		if f := d.checkProof(in, false); f.unknown != nil {
+			d.note("no definition of %s was found, so the verdict is PENDING at best until you add its file to the checker's files", model.List(f.unknown))
 		}
 	}
 	return nil
 }
 
-func (d *draft) checkProof(in *adhoc.Input) *evarnessFiles {
+// checkProof adds the checker of a proof. With onlyKnown it leaves out the invariants that have no definition.
+func (d *draft) checkProof(in *adhoc.Input, onlyKnown bool) *evarnessFiles {
 	near := new(evarnessFiles)
 	if len(in.Runs) == 1 && len(in.Paths) == 1 {
 		near.find(in.Paths[0], in.Runs[0].Run)
 		near.addTo(d, in)
 	}
 	settings := near.rules(d, in)
-	if near.unknown != nil {
+	if near.unknown != nil && onlyKnown {
 		settings = append(settings, "ids = "+quoteList(near.known))
 	}
-	if in.HasRules = near.known != nil; in.HasRules {
+	if in.HasRules = near.known != nil || near.unknown != nil && !onlyKnown; in.HasRules {
 		d.check("The invariants that the proof declares, decided again from its events.", "invariants", "declared", settings...)
 	}
 	return near
@@ -76,7 +77,7 @@ type Proof struct {
 // ForProof composes the pipeline of a proof that has been imported. Its paths start at dir.
 func ForProof(in *adhoc.Input, dir string) Proof {
 	d := &draft{dir: dir, inputs: []*adhoc.Input{in}}
-	near := d.checkProof(in)
+	near := d.checkProof(in, true)
 	proof := Proof{Text: d.text(), Beside: near.contracts, Decided: near.known, Undefined: near.unknown}
 	if near.graph != "" {
 		proof.Beside = slices.Insert(proof.Beside, 0, near.graph)

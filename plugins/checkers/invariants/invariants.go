@@ -49,6 +49,7 @@ func (s *settings) Validate() error {
 
 var (
 	unusable    = check.Define("invariants.unusable", "{problem}", "problem")
+	undefined   = check.Define("invariants.undefined", "the proof declares {id}, and no file defines it, so it was not checked: add its file to files, or list only the others in ids", "id")
 	absentField = check.Define("invariants.absent_field", "no event that was searched has the field {fields}; correct the path, or set allow_vacuous = true", "fields")
 	notPinned   = check.Define("invariants.not_pinned", "that {id} was checked as the proof defined it: the files do not give the proof's digest of its definitions", "id")
 	byStandard  = check.Define("invariants.standard", "that {id} has no definition of your own: no file has it, so the standard one was checked", "id")
@@ -107,6 +108,10 @@ func plan(run *model.Run, block *check.Block[settings]) (jobs []job, err error) 
 		j := job{block: block, id: id}
 		if j.Invariant, err = library.Compile(id, run.Withheld); err != nil {
 			d := model.Errored(unusable.With(err))
+			// A proof often travels without its definitions, which is no fault in it or in the pipeline.
+			if errors.Is(err, evarness.ErrUndefined) && block.Revision != 1 && pin != "" && len(s.IDs) == 0 {
+				d = check.Decision{State: check.Insufficient, Findings: []check.Finding{{Note: undefined.With(id)}}}
+			}
 			d.Slice = id
 			block.Decide(d)
 			continue
