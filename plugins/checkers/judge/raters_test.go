@@ -22,7 +22,7 @@ func TestRatersAndTies(t *testing.T) {
 		want("raters disagree", split, nil, two+"kappa_at_least = 0.9; rater_agreement_at_least = 0.9", "fail fail", ""),
 		want("blanks count against raters", blank, nil, two+"kappa_at_least = 0.7", "insufficient", "a rater left 40 cases blank"),
 		want("blanks were not asked", blank, nil, two+`kappa_at_least = 0.7; blank_labels = "unlabelled"`, "pass", ""),
-		want("one rater", confusion(50, 0, 0, 50), nil, beside+"kappa_at_least = 0.5", "insufficient", "two raters"),
+		want("one rater", confusion(50, 0, 0, 50), nil, beside+"kappa_at_least = 0.5", "insufficient", "0 cases\nno case has labels from two raters"),
 		want("the judge as a rater", split, nil, `raters = ["a", "m"]; `+floor, "refused", "not the judge's own"),
 		want("a rate alone, with a useless judge", confusion(180, 0, 20, 0), nil, beside+"rate_at_least = 0.8", "pass", ""),
 		want("a rate alone, too high", confusion(180, 0, 20, 0), nil, beside+"rate_at_least = 0.97", "fail", ""),
