@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -63,8 +64,9 @@ importer "derive" "approved" {
 		}},
 		{"input", "names no input", func(z *forge.Zip) {
 			editRun(z, func(run *model.Run) { run.Derived = nil })
-			forge.Edit(z, "policy.json", func(policy *model.Policy) { policy.Importers[0].Input = nil })
-			z.Replace("manifest.json", `"version":2`, `"version":1`)
+			forge.Edit(z, "policy.json", func(policy *model.Policy) {
+				policy.Importers[0].Input, policy.Checkers[0].Advisory = nil, true // which keeps it in format 2
+			})
 		}},
 		{"revision", "revision 9", func(z *forge.Zip) { editRun(z, func(run *model.Run) { run.Derived.Revision = 9 }) }},
 		{"transplant", "was derived from another run trace.agent", func(z *forge.Zip) {
@@ -190,6 +192,13 @@ checker "threshold" "short" {
 }
 
 func init() {
+	programs["own-derive"] = func() {
+		read := func(_ context.Context, in *sdk.Import, _ struct{}) error {
+			in.NewRun().AddScore(sdk.Score{Case: "a", Metric: "m", Value: 1})
+			return nil
+		}
+		sdk.Serve(sdk.Importer[struct{}]{About: sdk.About{Name: "derive"}, Import: read})
+	}
 	programs["own-script"] = func() {
 		check := func(_ context.Context, _ *sdk.Run, blocks []*sdk.Block[struct{}]) error {
 			blocks[0].Decide(sdk.Decision{State: sdk.Fail})
@@ -210,4 +219,24 @@ checker "script" "own" { input = importer.trace.agent }`})
 	p.exits(1, "run -f @pipeline.hcl --out @a.evp")
 	p.exits(1, "verify @a.evp --pipeline @pipeline.hcl")
 	p.mustSay(p.exits(4, "verify @a.evp"), `needs the project checker "script"`)
+}
+
+// Release 0.1.0 made the bundle, with an outside importer of that name.
+func TestStoredBundleOfAnOutsideImporterNamedDerive(t *testing.T) {
+	t.Parallel()
+	stored, err := os.ReadFile("testdata/golden/outside-derive.evp")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := newProject(t, map[string]string{"a.evp": string(stored), "pipeline.hcl": `plugin "derive" { command = ["own-derive"] }
+importer "derive" "a" {}
+checker "threshold" "b" {
+  input    = importer.derive.a
+  metric   = "m"
+  at_least = 1
+  sampled  = false
+}`})
+	p.exits(0, "verify @a.evp")
+	p.exits(0, "verify @a.evp --pipeline @pipeline.hcl --sources")
+	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "built-in plugin")
 }

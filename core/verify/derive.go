@@ -107,7 +107,8 @@ func (v *verifier) deriveAgain(ctx context.Context) (vouched []string, err error
 	var unsettled []string
 	for _, block := range v.bundle.Policy.Importers {
 		if !block.IsDerived() {
-			if block.Type == model.DeriveImporter && v.Policy == nil {
+			// In format 1 the name was free, so there it is an outside importer's.
+			if block.Type == model.DeriveImporter && v.Policy == nil && v.bundle.Format() > 1 {
 				return nil, Failed("importer %s names no input, so its scores cannot be derived again", block.Address())
 			}
 			continue

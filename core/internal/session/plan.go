@@ -27,6 +27,8 @@ type Scope struct {
 	PolicyOnly bool
 	// Tolerant lets a plugin fail to start, so that its blocks give error decisions.
 	Tolerant bool
+	// Stored says that the plan only serves to verify a bundle, which may be older than some built-in plugins.
+	Stored bool
 }
 
 // Plan starts the plugins that a pipeline uses, all at once, and decodes and validates its blocks.
@@ -53,7 +55,7 @@ func (s *Session) Plan(p *pipeline.Pipeline, scope Scope) (*pipeline.Plan, error
 			return nil, err
 		}
 	}
-	if diags = append(diags, s.checkPluginNames(blocks)...); diags.HasErrors() {
+	if diags = append(diags, s.checkPluginNames(blocks, scope)...); diags.HasErrors() {
 		return nil, p.Error(diags)
 	}
 	p.StandardInput = s.StandardInput
@@ -84,7 +86,7 @@ func (s *Session) checkReader(plan *pipeline.Plan, b *pipeline.Block) hcl.Diagno
 	if unknown, ok := errors.AsType[*UnknownPluginError](err); ok {
 		return b.Fault("format", "Invalid setting", unknown.Error())
 	}
-	if err == nil && (plugin.Spec.RunsCode || format == model.DeriveImporter || slices.ContainsFunc(plugin.Spec.Settings, (*host.Setting).GetVerified)) {
+	if err == nil && (plugin.Spec.RunsCode || format == model.DeriveImporter && s.DeclaredPlugins()[format] == nil || slices.ContainsFunc(plugin.Spec.Settings, (*host.Setting).GetVerified)) {
 		return b.Fault("format", "Invalid setting", fmt.Sprintf("The %s importer reads no tool's results. Name the one for the tool that the program runs.", format))
 	}
 	return nil
@@ -115,14 +117,14 @@ func (s *Session) CheckFormats(plan *pipeline.Plan, withExporters bool) error {
 }
 
 // laterBuiltins came after the first release. A pipeline may already have a plugin of such a name, which then counts.
-// The name derive is not among them, since a verifier takes every importer of that type for the built-in one.
+// The name derive is not among them, since a verifier takes every such importer in a new bundle for the built-in one.
 var laterBuiltins = []string{"script", "trajectory", "transcript"}
 
 // checkPluginNames keeps an outside plugin from passing for a built-in one in a bundle.
-func (s *Session) checkPluginNames(blocks []*pipeline.Block) (diags hcl.Diagnostics) {
+func (s *Session) checkPluginNames(blocks []*pipeline.Block, scope Scope) (diags hcl.Diagnostics) {
 	for _, b := range blocks {
 		declared := s.DeclaredPlugins()[b.Type]
-		if declared == nil || slices.Contains(laterBuiltins, b.Type) {
+		if declared == nil || slices.Contains(laterBuiltins, b.Type) || scope.Stored && b.Type == model.DeriveImporter && !b.TakesInput() {
 			continue
 		}
 		builtins, err := s.builtins()

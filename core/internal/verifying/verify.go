@@ -89,7 +89,7 @@ func (v *verifier) prepare() (err error) {
 		}
 	}
 	if v.Project != nil {
-		v.plan, err = v.Plan(v.Project, session.Scope{Wants: session.AffectsVerdict, PolicyOnly: !v.options.Sources})
+		v.plan, err = v.Plan(v.Project, session.Scope{Wants: session.AffectsVerdict, PolicyOnly: !v.options.Sources, Stored: true})
 	}
 	return err
 }
