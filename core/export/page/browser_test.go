@@ -131,6 +131,7 @@ func TestInChromium(t *testing.T) {
 		v := open(t, chromium, unlisted(t))
 		v.showTrace("other", "")
 		v.want(spoken("#traces-table .toned"), "breaks a rule,not known")
+		v.await("#traces .tallies", "1 or more with a breach")
 		v.await(".others", "not known, as it lists only its first breaches")
 		v.want(each("#claims .good, .node.good", "e.textContent"), "")
 		v.goTo("#graph?node=proof:fixture.now/0")

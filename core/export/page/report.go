@@ -181,8 +181,11 @@ func (r *report) Listed() limited[*bundle.Run] {
 	}), mostRuns)
 }
 
-// withBreach is the label of the traces that a failing decision cites.
-const withBreach = "with a breach"
+// The labels of the traces that a failing decision cites.
+const (
+	withBreach       = "with a breach"
+	orMoreWithBreach = "or more with a breach"
+)
 
 // TraceTallies counts the traces that break a rule, and then all of them by status.
 func (r *report) TraceTallies() (all []tally) {
@@ -191,7 +194,9 @@ func (r *report) TraceTallies() (all []tally) {
 		cited := map[string]bool{}
 		for _, said := range rulings {
 			if said.Label == string(model.Fail) {
-				said.addCited(cited)
+				if said.addCited(cited); said.Partial {
+					breaching.Label = orMoreWithBreach
+				}
 			}
 		}
 		breaching.Count += len(cited)

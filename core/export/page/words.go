@@ -37,7 +37,7 @@ var tones = sync.OnceValue(func() map[string]string {
 	all := map[string]string{}
 	for tone, statuses := range map[string][]string{
 		"good":  {"HOLDS", "pass", "approved", "supported", "controlled", "proved"},
-		"bad":   {"FAILED", "fail", "error", "failed", "contradicted", "uncontrolled", "refuted", "blocked", withBreach},
+		"bad":   {"FAILED", "fail", "error", "failed", "contradicted", "uncontrolled", "refuted", "blocked", withBreach, orMoreWithBreach},
 		"plain": {"complete", "completed", "unmarked", "counts", ""},
 	} {
 		for _, status := range statuses {

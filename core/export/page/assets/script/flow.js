@@ -3,7 +3,7 @@ import { clipped, draw, put, reveal, spaced } from "./dom.js";
 import { arrange } from "./layout.js";
 import { Progress } from "./progress.js";
 
-const STEP = { height: 46, channel: 30, spacing: 12, narrowest: 124, widest: 170, margin: 20 };
+const STEP = { height: 46, channel: 30, spacing: 12, narrowest: 146, widest: 170, margin: 20 };
 // A graph that is too wide runs downwards on such a screen, and scrolls sideways on any other.
 const NARROW_SCREEN = 700;
 const STATE_WORDS = { dim: "not reached", lit: "running" };
@@ -27,7 +27,7 @@ export class Flow {
         draw("title", {}, `${node.label} (${node.id}, ${spaced(node.type)})`),
         draw("rect", { width, height, rx: 7 }),
         this.cited.has(i) && draw("g", { class: "flag " + this.cited.get(i).tone, transform: `translate(${width - 2} 2)` }, draw("circle", { r: 8 }), draw("path", { d: "M0-4v4m0 4v0" })),
-        draw("text", { class: "name", x: 10, y: 19 }, clipped(node.label, Math.floor((width - 16) / 6.6))),
+        draw("text", { class: "name", x: 10, y: 19 }, clipped(node.label, Math.floor((width - 16) / 7.6))),
         draw("text", { class: "state", x: 10, y: 35 }));
       step.addEventListener("click", () => {
         const at = this.cited.get(i)?.event ?? events.nodes.findLastIndex((_, position) => this.progress.placeOf(position) === i);

@@ -63,11 +63,12 @@ export class Reader {
     if (!stale() && link.has("beside") && !this.beside.value) sayUnknown(byId("viewer"), `the run “${link.get("beside")}”, and this page has no other traces of such a run`);
   }
 
-  /** Takes the keyboard to the finding that the link was about, or else to the event. */
+  /** Takes the keyboard to the finding that the link was about, or else to its event or its conversation. */
   focus() {
     const card = byId("trace-findings").querySelector(this.namesEvent ? `[data-event="${this.player.position}"]` : ".finding");
     if (!card) {
-      this.player.focus();
+      if (this.namesEvent) this.player.focus();
+      else this.conversation.element.focus();
       return;
     }
     card.focus({ preventScroll: true });
