@@ -109,8 +109,8 @@ func TestWhatTheEvidenceShowsAndLeavesOut(t *testing.T) {
 		{`[{"tool":"a","args":{}}]`, `!tool_called{"tool":"a","input":{"x":1}}`, "", nil, "insufficient no payload.args"},
 		{`["a","b"]`, "a b", "", withheld("overlaps"), "insufficient parallel"},
 
-		{`["a"]`, "a", "", gap, "insufficient lacking"},
-		{`["a"]`, "", superset, gap, "insufficient lacking"},
+		{`["a"]`, "a", "", gap, "insufficient missing"},
+		{`["a"]`, "", superset, gap, "insufficient missing"},
 		{`["a"]`, "a b", "", gap, "fail extra: b"},
 		{`["a"]`, "a", subset, noted(model.MaybeSplit.With("a test")), "insufficient one conversation"},
 		{`["a","b"]`, "a b", "", noted(model.Unordered.With("a test")), "insufficient order"},
