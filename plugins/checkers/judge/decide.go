@@ -184,7 +184,7 @@ func (t *trial) measureAgreement(m *measure) (err error) {
 func (t *trial) decideFloor(m measure, counts *table, unfit []check.Finding) (check.Decision, error) {
 	m.Bounds = []scorerule.Bound{{Side: stats.Floor, Threshold: *m.floor}}
 	d, _, err := m.Decide()
-	if m.ofRaters && m.Estimate.Cases == 0 && len(m.notes) > 0 { // the cases do have scores, and the notes say what is lacking
+	if m.ofRaters && m.Estimate.Cases == 0 && len(m.notes) > 0 { // the notes say what is lacking, which is not scores
 		d.Findings = nil
 	}
 	d.Slice, d.Rule = m.Statistic, floorRule.With(m.Statistic, t.Metric, scorerule.Number(*m.floor))

@@ -61,6 +61,8 @@ func (r *reducer) codexNotice(p *piece, v *jsonio.Value, kind string) {
 	case "task_complete", "turn_complete":
 		if ending := p.add(item{kind: end, name: model.RunFinished}); v.Get("error").Type() != jsonio.TypeNull {
 			ending.name = model.RunFailed
+		} else if text(v, "last_agent_message") != "" {
+			ending.flags |= afterAnswer
 		}
 	case "turn_aborted":
 		p.add(item{kind: end, name: model.RunPaused})

@@ -402,6 +402,12 @@ func TestWhatRanIsToldTruly(t *testing.T) {
 			log:  lines(`{"ordinal":0,`+meta[1:], `{"ordinal":1,"type":"event_msg","payload":{"type":"task_started"}}`, `{"ordinal":3,"type":"event_msg","payload":{"type":"task_complete"}}`),
 			want: "done lost_lines",
 		},
+		"codex: a lost answer": {
+			log: lines(meta, `{"type":"response_item","payload":{"type":"function_call","call_id":"1","name":"pay","arguments":"{}"}}`,
+				`{"type":"response_item","payload":{"type":"function_call_output","call_id":"1","output":"ok"}}`,
+				`{"type":"event_msg","payload":{"type":"task_complete","last_agent_message":"bye"}}`),
+			want: ran + " lost_lines",
+		},
 		"codex: a lost item":  {log: lines(thread, thinks(0), thinks(2), turnEnds), want: "done lost_lines"},
 		"codex: resumed":      {log: lines(thread, thinks(0), thinks(1), thinks(0), thinks(2), turnEnds, thread, thinks(0), turnEnds), want: "done"},
 		"codex: unknown item": {log: lines(thread, `{"type":"item.completed","item":{"id":"1","type":"teleport"}}`, turnEnds), want: "done unknown_type"},
