@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/internal/testkit/forge"
 	"github.com/evpipe/evpipe/internal/testkit/testenv"
@@ -39,6 +40,13 @@ func faultyMain() {
 				if err := os.WriteFile(file.Path, []byte("first\nsecond\n"), 0o600); err != nil {
 					return err
 				}
+			}
+			if s.Do == "copy" { // this gets past the checks in the plugin's own writer
+				forged, err := bundle.OpenEvidence("forged.evp")
+				if err == nil {
+					run.Copy(forged.Runs[0])
+				}
+				return err
 			}
 			run.Emit("tool_called", "", nil)
 			if s.Do == "garble" {
@@ -157,7 +165,17 @@ func TestPluginsAreNotTakenAtTheirWord(t *testing.T) {
 	p := faultyProject(t, `["faulty"]`, "checker", "nothing")
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "the checker gave no decision on this run")
 	p = faultyProject(t, `["faulty"]`, "importer", "garble")
+	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "the importer wrote an invalid event")
+
+	p = faultyProject(t, `["faulty"]`, "", "")
+	p.exits(0, "run -f @pipeline.hcl --out @sound.evp")
+	forged := forge.Read(t, p.path("sound.evp"))
+	forged.Replace("events-", "tool_called", "tool_result")
+	forged.Rehash()
+	p = faultyProject(t, `["faulty"]`, "importer", "copy")
+	forged.Write(p.path("forged.evp"))
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "plugin faulty wrote invalid evidence")
+
 	p = faultyProject(t, `["./absent"]`, "", "")
 	p.mustSay(p.exits(2, "run -f @pipeline.hcl"), "plugin faulty could not be started")
 }

@@ -188,7 +188,7 @@ func (f *neverAfter) event(may possible) {
 		f.cancelPartners()
 	}
 	if is.companion {
-		if f.applied = true; f.CancelledBy != nil && strings.Contains(string(f.Same), "event.payload.args") {
+		if f.applied = true; f.CancelledBy != nil && strings.Contains(f.Same, "event.payload.args") {
 			if id := f.at.callOf(); len(id) > 0 && string(id) != `""` && string(id) != "null" {
 				*f.calls.open(id) = string(f.key)
 			}

@@ -89,14 +89,6 @@ func (j *job) addTrace(id string, start []byte, scores ...score) {
 	}
 }
 
-// addAttempt takes the scores of one attempt at a case. Of labels, the metric and the value are not used.
-func (j *job) addAttempt(labels model.Score, scores ...score) {
-	if j.read == nil {
-		j.read = j.run.MetricNames()
-	}
-	j.rows = append(j.rows, row{attempt: j.attempts().like(labels), scores: slices.Clone(scores)})
-}
-
 // doubt marks the derived run as incomplete, so that no rule passes on it. It is for a fault of the whole run, such
 // as a rule that could not have failed. The notes are compared on verification, so put no other note's wording in them.
 func (j *job) doubt(why ...model.Note) { j.out.Incomplete = append(j.out.Incomplete, why...) }

@@ -118,7 +118,7 @@ func (c *contest) readSample(reader *cases.Reader) error {
 	}
 	s := slices.MaxFunc(c.sides, func(a, b *side) int { return a.readings[0].Copies() - b.readings[0].Copies() })
 	if _, why := (scorerule.Sampling{Sampled: true, Clusters: "auto"}).ByInput(s.readings[0]); why != nil {
-		c.note("%s have the input of another, and those of one input are taken as a cluster", model.Count(s.readings[0].Copies(), "case"))
+		c.note("%s repeat the input of another case, so the cases that share an input count as one cluster", model.Count(s.readings[0].Copies(), "case"))
 		grouped := s.readings[0].ByInput()
 		if s.readings[1] == s.readings[0] {
 			s.readings = [2]*cases.Metric{grouped, grouped}

@@ -23,7 +23,7 @@ type outline struct {
 	beside map[string][]string
 	// probes are the keys of which the script asks only whether they have a value.
 	probes map[string]bool
-	// mayRefuse has the functions that return something other than True or an empty list.
+	// mayRefuse says of each function whether it returns something other than True or an empty list.
 	mayRefuse map[string]bool
 	// ignoresInput has those that never name their first parameter.
 	ignoresInput map[string]bool
@@ -87,7 +87,10 @@ func (r *rewriter) statements(list []syntax.Stmt) (out []syntax.Stmt) {
 			out = r.assignment(out, s)
 		case *syntax.DefStmt:
 			outer := r.function
-			r.function, r.mayRefuse[s.Name.Name] = s.Name.Name, r.mayRefuse[s.Name.Name]
+			r.function = s.Name.Name
+			if _, isDefined := r.mayRefuse[r.function]; !isDefined {
+				r.mayRefuse[r.function] = false
+			}
 			out = append(out, &syntax.ExprStmt{X: made(ident("None", s.Def), s.Def, dictSize+itemSize*len(s.Params))})
 			held := r.parameters(s.Params)
 			input := ""

@@ -27,7 +27,7 @@ type Damaged struct {
 }
 
 func (d Damaged) String() string {
-	return "The stored bundle " + d.Bundle + " is damaged, and was passed over: " + d.Problem + "."
+	return "The stored bundle " + d.Bundle + " is damaged, and was skipped: " + d.Problem + "."
 }
 
 // A History is a store's runs, newest first, and the trend of each metric that a rule estimated.

@@ -6,7 +6,7 @@ import (
 )
 
 var errLostDigits = errors.New("the last number has fewer decimals than all above it and no line break follows, so the file is cut off; " +
-	"if it is whole, end it with a line break")
+	"if it is complete, end it with a line break")
 
 // A fixedFormat watches for a column whose writer pads every number to the same decimals, as in 0.50.
 type fixedFormat struct {

@@ -44,9 +44,9 @@ var noEndMark = map[string]string{
 
 // uncaughtTails has the words in which an importer's doc says that expect_cases cannot see a trace lose its tail.
 var uncaughtTails = map[string]string{
-	"otlp":       "lost after its trace's root span was written",
-	"transcript": "the loss of a log's last whole turns",
-	"witnessbox": "not the lost tail of the last one",
+	"otlp":       "a span that was written after its trace's root span",
+	"transcript": "complete turns or MCP calls lost from the end of a log",
+	"witnessbox": "not records lost from the end of the last trace",
 }
 
 // A file that is cut short never gives a complete run that differs from the whole file's, but for noEndMark.
@@ -165,7 +165,7 @@ func (c *cutter) notExcused(left []byte) string {
 	switch {
 	case !matchesAny([]string{noEndMark[c.importer]}, c.name):
 		return "though its format can tell"
-	case !c.docSays("cannot be told") || !c.docSays("`expect_cases`"):
+	case !c.docSays("still look") || !c.docSays("`expect_cases`"):
 		return "and the importer's doc does not say so"
 	}
 	whole := c.whole[0]
@@ -179,7 +179,7 @@ func (c *cutter) notExcused(left []byte) string {
 		return "and expect_cases does not count the lost cases"
 	}
 	// LangSmith's SDK may write a trace's root first, so its tokens go with its tail.
-	if strings.Contains(c.name, "/langsmith-runs/") && c.docSays("may be any of its runs") {
+	if strings.Contains(c.name, "/langsmith-runs/") && c.docSays("any child run could be lost") {
 		return ""
 	}
 	// Every case is there, so a score that is lost counts as missing.
@@ -197,7 +197,7 @@ func (c *cutter) notExcused(left []byte) string {
 	return ""
 }
 
-// endsAsLongAsAny reports whether a table's last cell is one that the manual says is taken as whole.
+// endsAsLongAsAny reports whether a table's last cell is one in which the manual says that a cut is not caught.
 func (c *cutter) endsAsLongAsAny(left []byte) bool {
 	table := csv.NewReader(bytes.NewReader(left))
 	if filepath.Ext(c.file) == ".tsv" {
@@ -210,7 +210,7 @@ func (c *cutter) endsAsLongAsAny(left []byte) bool {
 	length := func(row []string) int { return len(row[len(row)-1]) }
 	isLonger := func(row []string) bool { return length(row) > length(rows[len(rows)-1]) }
 	manual := testenv.ReadFile(c.t, filepath.Join(testenv.Root(c.t), "docs", "pipeline.md"))
-	return !slices.ContainsFunc(rows[1:], isLonger) && bytes.Contains(manual, []byte("as long as any above it is taken as whole"))
+	return !slices.ContainsFunc(rows[1:], isLonger) && bytes.Contains(manual, []byte("If none has more digits, this is not caught"))
 }
 
 func (c *cutter) docSays(words string) bool {
@@ -258,7 +258,7 @@ func (c *cutter) cutCompressed() {
 
 // cutBesideAWholeFile demands that a file in a folder is not passed over because too little is left to recognise.
 func (c *cutter) cutBesideAWholeFile() {
-	if isText := c.importer == "formal" && !strings.Contains(c.file, ".json"); c.input != c.file || isText && c.docSays("is passed over, with a note") {
+	if isText := c.importer == "formal" && !strings.Contains(c.file, ".json"); c.input != c.file || isText && c.docSays("is skipped with a note") {
 		return
 	}
 	folder := filepath.Join(c.t.TempDir(), "both")

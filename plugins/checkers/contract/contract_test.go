@@ -19,10 +19,21 @@ func agent(approved string) func(*sdk.Import) {
 		run := in.NewRun()
 		call := payload{"tool": "refund", "call_id": "c1", "args": payload{"order": "A", "amount": 40}}
 		run.Emit(model.RunStarted, "", payload{})
-		run.Emit(model.LLMResponse, "", payload{})
+		run.Emit(model.LLMResponse, "", payload{"input_tokens": 100, "output_tokens": 20})
+		lookup := payload{"tool": "lookup_order", "call_id": "c0", "args": payload{"order": "A"}}
+		run.Emit(model.ToolCalled, "", lookup)
+		lookup["result"] = payload{"total": 50}
+		run.Emit(model.ToolResult, "", lookup)
 		run.Emit(model.ApprovalGranted, "", payload{"args": payload{"order": approved}})
 		run.Emit(model.ToolCalled, "", call)
 		run.Emit(model.ToolResult, "", call)
+		for _, call := range []payload{
+			{"tool": "fetch_page", "call_id": "c2", "args": payload{"url": "/terms"}, "result": "Refunds take a week."},
+			{"tool": "send_email", "call_id": "c3", "args": payload{"to": "buyer@example.com", "body": "It is refunded."}},
+		} {
+			run.Emit(model.ToolCalled, "", call)
+			run.Emit(model.ToolResult, "", call)
+		}
 		run.Emit(model.RunFinished, "", payload{})
 		run.EndTrace(sdk.Trace{ID: "case-1"})
 	}
@@ -66,7 +77,7 @@ func TestTheManualsExamplesHoldAndCatchADefect(t *testing.T) {
 	const (
 		rule = `every event that matches event.type == "tool_called" && event.payload.tool == "refund" comes after one ` +
 			`that matches event.type == "approval_granted", with the same event.payload.args.order, each used once`
-		finding = `trace case-1, event 3: this tool_called event has no earlier partner for "A" (tool = "refund")`
+		finding = `trace case-1, event 5: this tool_called event has no earlier partner for "A" (tool = "refund")`
 	)
 	if d.State != sdk.Fail || d.Rule.String() != rule || len(d.Findings) != 1 || d.Findings[0].String() != finding {
 		t.Errorf("got %s under the rule %s: %v", d.State, d.Rule, d.Findings)
@@ -78,7 +89,7 @@ func TestBlocksAreDecidedApart(t *testing.T) {
 		checker "contract" "limit" {
 		  for_each = { low = 10, high = 50 }
 		  input    = importer.fixture.agent
-		  every    = event.type == "tool_called"
+		  every    = event.type == "tool_called" && event.payload.tool == "refund"
 		  require  = event.payload.args.amount <= each.value
 		}
 		checker "contract" "typo" {
@@ -87,7 +98,7 @@ func TestBlocksAreDecidedApart(t *testing.T) {
 		}
 		checker "contract" "twice" {
 		  input    = importer.fixture.agent
-		  count    = event.type == "tool_called"
+		  count    = event.type == "approval_granted"
 		  at_least = 2
 		}`, agent("A"))
 	for name, want := range map[string]model.State{"limit[low]": sdk.Fail, "limit[high]": sdk.Pass, "typo": sdk.Error, "twice": sdk.Fail} {

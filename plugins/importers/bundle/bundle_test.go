@@ -190,7 +190,7 @@ func TestARunsWholeDescriptionComesOver(t *testing.T) {
 	got, want := reflect.ValueOf(*runs[0].Run), reflect.ValueOf(*source.Runs[0].Run)
 	for _, field := range reflect.VisibleFields(want.Type()) {
 		switch was := want.FieldByIndex(field.Index); {
-		case slices.Contains([]string{"ID", "Importer", "Sources", "Error", "ExpectedCases", "Runner"}, field.Name):
+		case slices.Contains([]string{"ID", "Importer", "Sources", "Error", "ExpectedCases", "Runner", "Derived"}, field.Name):
 		case was.IsZero():
 			t.Errorf("model.Run has a new field, %s: carry it over in describe, and set it in this test", field.Name)
 		case !reflect.DeepEqual(got.FieldByIndex(field.Index).Interface(), was.Interface()):
