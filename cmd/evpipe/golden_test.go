@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -75,7 +76,8 @@ func decompressed(t *testing.T, path string) string {
 	return newProject(t, map[string]string{"page.html": string(content)}).path("page.html")
 }
 
-// checkLaterGolden checks a format after the first, whose one bundle has each key that the format added.
+// checkLaterGolden checks a format after the first. Its bundle has each key that the format added, and the one in wide/
+// each plugin and setting that came with it.
 func checkLaterGolden(p project, version int) {
 	if *update && version > lastReleasedFormat {
 		writeGolden(p)
@@ -88,12 +90,18 @@ func checkLaterGolden(p project, version int) {
 	if b.Format() != version {
 		p.t.Errorf("%s has format %d", b.Path(), b.Format())
 	}
-	want := string(testenv.ReadFile(p.t, p.path("outcome.txt")))
-	for _, arguments := range []string{"@bundle.evp --key @signer.pub --pipeline @pipeline.hcl", "@record.json --key @signer.pub"} {
-		if got := outcome(p, arguments); got != want {
+	for arguments, wanted := range map[string]string{
+		"@bundle.evp --pipeline @pipeline.hcl":           "outcome.txt",
+		"@record.json":                                   "outcome.txt",
+		decompressed(p.t, p.path("page.html.gz")):        "outcome.txt",
+		"@wide/bundle.evp":                               "wide/outcome.txt",
+		"@wide/bundle.evp --pipeline @wide/pipeline.hcl": "wide/outcome.txt",
+	} {
+		if got, want := outcome(p, arguments+" --key @signer.pub"), string(testenv.ReadFile(p.t, p.path(wanted))); got != want {
 			p.t.Errorf("%s of format %d now gives:\n%s\nwant:\n%s", arguments, version, got, want)
 		}
 	}
+	p.exits(0, "export @wide/bundle.evp --key @signer.pub --to all --out "+p.t.TempDir())
 }
 
 func writeGolden(p project) {
@@ -101,9 +109,19 @@ func writeGolden(p project) {
 	scratch.exits(0, "keygen --out @signer")
 	key := scratch.path("signer.key")
 	p.write("signer.pub", string(testenv.ReadFile(p.t, scratch.path("signer.pub"))))
-	p.exits(1, "run -f @pipeline.hcl --out @bundle.evp --sign "+key)
+	for _, folder := range []string{"", "wide/"} {
+		p.exits(1, fmt.Sprintf("run -f @%spipeline.hcl --out @%[1]sbundle.evp --sign %s", folder, key))
+		p.write(folder+"outcome.txt", outcome(p, "@"+folder+"bundle.evp --key @signer.pub"))
+	}
 	p.exits(0, "export @bundle.evp --key @signer.pub --to record --out @record.json --sign "+key)
-	p.write("outcome.txt", outcome(p, "@bundle.evp --key @signer.pub"))
+	p.exits(0, "export @bundle.evp --key @signer.pub --to html --out "+scratch.path("page.html"))
+	var page strings.Builder
+	w := gzip.NewWriter(&page)
+	_, err := w.Write(testenv.ReadFile(p.t, scratch.path("page.html")))
+	if err = errors.Join(err, w.Close()); err != nil {
+		p.t.Fatal(err)
+	}
+	p.write("page.html.gz", page.String())
 }
 
 // TestGoldenSources holds bundles of the first release against their files, of which later releases record more.

@@ -157,6 +157,8 @@ func TestVerifier(t *testing.T) {
 		v.agrees(p, 1, "--key @signer.pub @bundle.evp")
 		v.agrees(p, 4, "@wide/bundle.evp")
 		v.agrees(p, 1, "@wide/bundle.evp --key @signer.pub")
+		v.agrees(p, 1, "@../v2/bundle.evp")
+		v.agrees(p, 1, "@../v2/wide/bundle.evp")
 	})
 	t.Run("forgeries", func(t *testing.T) {
 		p, all := forgeries(t)
