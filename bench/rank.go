@@ -34,14 +34,15 @@ func init() {
 	register("rank", "20 systems on 100,000 cases, against evalstats on fewer", func(b *bench) {
 		random := rand.New(rand.NewPCG(19, 20))
 		write := func(name string, cases int, continuous bool) {
-			b.write(name, func(w *bufio.Writer) { writeContest(w, random, 20, b.size(cases), 0.005, continuous) })
+			b.write(name, func(w *bufio.Writer) { writeContest(w, random, 20, cases, 0.005, continuous) })
 		}
-		write("passes.csv", 100_000, false)
-		write("continuous.csv", 100_000, true)
-		write("fewer.csv", evalstatsCases, false)
+		write("passes.csv", b.size(100_000), false)
+		write("continuous.csv", b.size(100_000), true)
+		fewer := max(20, b.size(evalstatsCases)) // the peer refuses under 15
+		write("fewer.csv", fewer, false)
 		b.evpipe("rank, pass or fail", rankArgs("passes.csv")...)
 		b.evpipe("rank, continuous", rankArgs("continuous.csv")...)
-		label := fmt.Sprintf("%d cases", b.size(evalstatsCases))
+		label := fmt.Sprintf("%d cases", fewer)
 		peer := b.peer("evalstats analyze, "+label, "evalstats==0.3.3", "evalstats", "analyze", "fewer.csv")
 		faster("rank against evalstats", b.evpipe("rank, "+label, rankArgs("fewer.csv")...), peer)
 	})
