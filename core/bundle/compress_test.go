@@ -1,8 +1,12 @@
 package bundle_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -97,4 +101,57 @@ func TestTheWriterRefusesAnEventThatIsNotCanonical(t *testing.T) {
 	if err := w.Close(); err == nil || !strings.Contains(err.Error(), "invalid event") {
 		t.Errorf("Close gives %v", err)
 	}
+}
+
+func TestExtendingAFileGivesWhatACopyGives(t *testing.T) {
+	run := write(t, func(run *bundle.RunWriter) {
+		run.ID, run.Importer = "trace.t", "trace.t"
+		run.Emit("note", "", nil)
+		run.EndTrace(model.Trace{ID: "t"})
+	})
+	evidence := run.Evidence()
+	if !evidence.CanExtend() {
+		t.Fatal("the file of one run cannot be extended")
+	}
+	// The file shrinks the second time, and the run changes its place both times.
+	for _, index := range []int{2, 0} {
+		fill := func(w *bundle.Writer) {
+			for n := range index {
+				w.AddRun(&model.Run{ID: fmt.Sprint("empty.", n), Importer: "empty", Basis: model.Imported}, nil)
+			}
+			w.AddRun(run.Run, run)
+			if err := w.Close(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var copied bytes.Buffer
+		fill(evidence.Extend(evidence.Path(), index))
+		fill(bundle.NewWriter(&copied))
+		extended, err := os.ReadFile(evidence.Path())
+		if err != nil {
+			t.Fatal(err)
+		}
+		// Each name stands before its entry and in the directory, and unzip compares the two.
+		names := bytes.Count(extended, fmt.Appendf(nil, "evidence/%06d/events-", index))
+		if len(extended) != copied.Len() || names != 2 || !maps.Equal(contents(t, extended), contents(t, copied.Bytes())) {
+			t.Errorf("as run %d, the extended file differs from the copy", index)
+		}
+	}
+}
+
+func contents(t *testing.T, file []byte) map[string]string {
+	t.Helper()
+	z, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	found := map[string]string{}
+	for _, f := range z.File {
+		content, err := fs.ReadFile(z, f.Name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		found[f.Name] = string(content)
+	}
+	return found
 }

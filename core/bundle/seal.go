@@ -1,9 +1,7 @@
 package bundle
 
 import (
-	"errors"
 	"io"
-	"os"
 
 	"github.com/evpipe/evpipe/core/keys"
 	"github.com/evpipe/evpipe/core/model"
@@ -19,22 +17,7 @@ func Seal(out io.Writer, evidence *Evidence, judgment *model.Judgment, context *
 // SealInPlace is [Seal] that makes a bundle of the evidence's own file, and so copies no evidence.
 // A [Writer] must have written that file. If there is an error, the file is of no further use.
 func SealInPlace(evidence *Evidence, judgment *model.Judgment, context *model.Context, signoffs []keys.Envelope, origins []Origin) error {
-	file, err := os.OpenFile(evidence.Path(), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	// Package zip cannot append. So it is led through the entries again, and what it writes of them is dropped.
-	out := &appender{file: file}
-	w, a := NewWriter(out), evidence.archive
-	for _, member := range a.inOrder {
-		if e, isListed := a.find(member.Name); isListed {
-			w.fail(w.put(e, member.FileHeader, io.LimitReader(anyBytes{}, int64(member.CompressedSize64))))
-		}
-	}
-	w.fail(w.zip.Flush())
-	out.isPastEntries = true
-	err = w.seal(evidence, judgment, context, signoffs, origins)
-	return errors.Join(err, file.Truncate(out.offset), file.Close())
+	return resume(evidence.Path(), evidence.archive, evidence.archive.inOrder, "", "").seal(evidence, judgment, context, signoffs, origins)
 }
 
 func (w *Writer) seal(evidence *Evidence, judgment *model.Judgment, context *model.Context, signoffs []keys.Envelope, origins []Origin) error {
@@ -49,23 +32,3 @@ func (w *Writer) seal(evidence *Evidence, judgment *model.Judgment, context *mod
 	}
 	return w.Close()
 }
-
-// An appender counts the bytes that a file already has, and writes the rest.
-type appender struct {
-	file          *os.File
-	offset        int64
-	isPastEntries bool
-}
-
-func (a *appender) Write(data []byte) (n int, err error) {
-	if n = len(data); a.isPastEntries {
-		n, err = a.file.WriteAt(data, a.offset)
-	}
-	a.offset += int64(n)
-	return n, err
-}
-
-// anyBytes is an endless reader for bytes that nothing will look at.
-type anyBytes struct{}
-
-func (anyBytes) Read(data []byte) (int, error) { return len(data), nil }

@@ -35,6 +35,9 @@ type Writer struct {
 
 	added       int // bytes, before compression
 	deflatesAll bool
+
+	resumed *appender // the file that it continues, if any
+	inPlace *Run      // whose segments that file already has
 }
 
 // A packedEntry is ready to be written.
@@ -178,7 +181,7 @@ func runFolder(index int) string { return fmt.Sprintf("%s%06d/", evidenceFolder,
 // from, which may be nil.
 func (w *Writer) AddRun(meta *model.Run, from *Run) {
 	folder := w.nextRunFolder()
-	if from != nil {
+	if from != nil && from != w.inPlace {
 		w.copy(from.archive, from.segments(), from.folder, folder)
 	}
 	w.addJSON(folder+runName, meta)
@@ -208,7 +211,7 @@ func dataFiles(policy *model.Policy) []string {
 	return slices.Compact(sums)
 }
 
-// Close ends the entries with their manifest. It does not close the output.
+// Close ends the entries with their manifest. It does not close the output of [NewWriter].
 func (w *Writer) Close() error {
 	w.fail(w.queue.Wait())
 	entries := slices.SortedFunc(slices.Values(w.entries), func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
@@ -219,6 +222,9 @@ func (w *Writer) Close() error {
 func (w *Writer) closeZip() error {
 	w.fail(w.queue.Wait())
 	w.fail(w.zip.Close())
+	if w.resumed != nil {
+		w.fail(w.resumed.Close())
+	}
 	return w.err
 }
 

@@ -29,6 +29,9 @@ type Part struct {
 	Fields   []model.Field // of a preview
 	// IsTrusted says that evpipe's own code wrote every byte of the evidence, which was checked as it was written.
 	IsTrusted bool
+	// IsSpare says that nothing will open the evidence's file again, and that each result of Assemble is closed before
+	// the next call. Assemble may then write into that file.
+	IsSpare bool
 
 	files []*bundle.Evidence // that its runs are in, if there are several
 }
@@ -233,11 +236,10 @@ func splitsAnyID(runs []*model.Run, label func(*model.Run) string) bool {
 
 // join writes the policy, and the parts that have runs so far.
 func join(s *session.Session, plan *pipeline.Plan, parts []*Part) (*bundle.Evidence, error) {
-	file, err := os.Create(s.Host.TempPath(s.Host.Scratch()))
+	w, path, finish, err := startJoined(s, parts)
 	if err != nil {
 		return nil, err
 	}
-	w := bundle.NewWriter(file)
 	for _, p := range parts {
 		if address := p.Block.Address(); p.Failure != nil {
 			broken := &model.Run{ID: address, Importer: address, Basis: model.Imported, ExpectedCases: p.Block.ExpectCases}
@@ -255,10 +257,37 @@ func join(s *session.Session, plan *pipeline.Plan, parts []*Part) (*bundle.Evide
 		}
 	}
 	w.AddPolicy(&plan.Policy, plan.DataFiles)
-	if err := errors.Join(w.Close(), file.Close()); err != nil {
+	if err := errors.Join(w.Close(), finish()); err != nil {
 		return nil, fmt.Errorf("cannot write the evidence: %w", err)
 	}
-	return bundle.OpenEvidence(file.Name())
+	return bundle.OpenEvidence(path)
+}
+
+// startJoined returns the Writer for join, the path of its file, and a function to call after the Writer's Close.
+// It continues the file of the largest spare part, as a copy of that would take a fifth of a large run's time.
+func startJoined(s *session.Session, parts []*Part) (w *bundle.Writer, path string, finish func() error, err error) {
+	var largest *bundle.Evidence
+	var index, runs int
+	for _, p := range parts {
+		if p.Failure != nil {
+			runs++
+		} else if e := p.Evidence; e != nil {
+			if p.IsSpare && p.IsTrusted && e.CanExtend() && (largest == nil || e.Zip().Size() > largest.Zip().Size()) {
+				largest, index = e, runs
+			}
+			runs += len(e.Runs)
+		}
+	}
+	path = s.Host.TempPath(s.Host.Scratch())
+	if largest == nil {
+		file, err := os.Create(path)
+		return bundle.NewWriter(file), path, file.Close, err
+	}
+	link, err := s.StageLink(largest.Path(), path)
+	if err != nil {
+		return nil, "", nil, err
+	}
+	return largest.Extend(link.Temp, index), link.Temp, func() error { return nil }, nil
 }
 
 // CommandLine stands for the file of a pipeline that a command composes itself.

@@ -184,6 +184,9 @@ func seal(s *session.Session, plan *pipeline.Plan, gate *gitgate.Gate, key ed255
 	if err != nil {
 		return nil, err
 	}
+	for _, p := range parts {
+		p.IsSpare = true
+	}
 	evidence, checked, err := Decide(s, plan, parts)
 	if err != nil {
 		return nil, err
