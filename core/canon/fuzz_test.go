@@ -2,6 +2,8 @@ package canon_test
 
 import (
 	"bytes"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/evpipe/evpipe/core/canon"
@@ -50,4 +52,15 @@ func hasRepeatedKey(src []byte) bool {
 	var encoder canon.Encoder
 	_, err := encoder.Append(nil, src)
 	return err == nil && encoder.RepeatedKey()
+}
+
+func FuzzParseDecimal(f *testing.F) {
+	f.Add("0.30000000000000004")
+	f.Add("9007199254740993.")
+	f.Fuzz(func(t *testing.T, text string) {
+		got, hasPoint, ok := canon.ParseDecimal(text)
+		if want, err := strconv.ParseFloat(text, 64); ok && (err != nil || got != want || hasPoint != strings.Contains(text, ".")) {
+			t.Fatalf("got %v and %t, want %v, %v", got, hasPoint, want, err)
+		}
+	})
 }

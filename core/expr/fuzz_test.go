@@ -17,9 +17,13 @@ func FuzzProgram(f *testing.F) {
 		`anytrue([for k, v in event.o : startswith(upper(k), "N") if v != null])`,
 		`["${lower(event.s)}-${event.n}", event.b ? event.l[1].n : "1", can(regex("^é", event.s))]`,
 		`contains(["a", 2], event["n"]) == strcontains(trimspace(event.s), "e")`,
+		`[detect("card_number", event.o), shares_text(event.l, event.s, 2), matches("^é", event.s)]`,
+		`fits_schema(event, { required = ["n"], properties = { m = { multipleOf = 0.1 }, l = { items = { anyOf = [{ type = "integer" }, { enum = [1] }] } } } })`,
 	} {
 		f.Add(seed, []byte(record))
 	}
+	f.Add(`[fits_schema(event.v, event.schema), shares_text(event.v, event.schema, 3), detect(event.kind, event.v)]`,
+		[]byte(`{"kind":"secret_key","v":{"a":["abc"]},"schema":{"$defs":{"s":{"pattern":"abc","minLength":1}},"additionalProperties":{"items":{"$ref":"#/$defs/s"}}}}`))
 	f.Fuzz(func(t *testing.T, text string, record []byte) {
 		scope := NewScope("event")
 		p, err := scope.Compile(text)
