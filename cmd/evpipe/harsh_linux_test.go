@@ -3,6 +3,9 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io"
+	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -170,24 +173,141 @@ func TestRunInAReadOnlyCheckout(t *testing.T) {
 	}
 }
 
+// keptProject has what a team would hate to lose: a named baseline, a filled sheet, a lock and a site.
+// Each of keptChanges has work to do in it.
+func keptProject(t *testing.T) project {
+	files := gateFiles()
+	files["tmp/.keep"], files["judged.csv"] = "", "id,input,output,judge\n"
+	for i := range 40 {
+		files["judged.csv"] += fmt.Sprintf("q%d,question %[1]d,answer %[1]d,%d\n", i, i%2)
+	}
+	rules := newProject(t, map[string]string{"a/main.hcl": `variable "a" {}`, "b/main.hcl": `variable "b" {}`})
+	const commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a"
+	if output, err := rules.command("sh", "-c", commit).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	module := func(name string) string {
+		return fmt.Sprintf("module %q { source = \"git::file://%s//%[1]s\" }\n", name, rules.dir)
+	}
+	files["shared.hcl"], files["unlocked.hcl"] = module("a"), module("b")
+	p := newProject(t, files)
+	for _, line := range []string{
+		"run @pipeline.hcl", "promote -f @pipeline.hcl --as main", "site -f @pipeline.hcl --out @site", "get @shared.hcl",
+		"run @pipeline.hcl --var floor=0.6", "run @pipeline.hcl --var floor=0.7", "label @judged.csv --metric judge --count 10 --out @sheet.csv",
+	} {
+		p.exits(0, line)
+	}
+	p.write("shared.hcl", module("a")+module("b"))
+	p.write("sheet.csv", strings.ReplaceAll(string(testenv.ReadFile(t, p.path("sheet.csv"))), ",,,", ",pass,,"))
+	return p
+}
+
+var keptChanges = []string{
+	"promote --as main", "site --out site", "site --out new", "get shared.hcl", "get unlocked.hcl",
+	"label judged.csv --metric judge --count 20 --out sheet.csv", "label judged.csv --metric judge --count 20 --out new.xlsx",
+}
+
+// contents returns each file but the hidden ones, which are evpipe's own.
+func (p project) contents() map[string]string {
+	files := map[string]string{}
+	_ = fs.WalkDir(os.DirFS(p.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !strings.Contains("/"+name, "/.") {
+			files[name] = string(testenv.ReadFile(p.t, p.path(name)))
+		}
+		return nil // a temporary folder may go at any time
+	})
+	return files
+}
+
+// A command that is stopped leaves each file old or new. Given again, also several times at once, it ends its work.
+func TestCommandsThatAreStoppedOrCrowdedLoseNothing(t *testing.T) {
+	t.Parallel()
+	kept := keptProject(t)
+	before := kept.contents()
+	for _, line := range append([]string{"prune --keep 1 --days 0"}, keptChanges...) {
+		t.Run(line, func(t *testing.T) {
+			t.Parallel()
+			fresh := func() project {
+				p := newProject(t, nil)
+				if err := os.CopyFS(p.dir, os.DirFS(kept.dir)); err != nil {
+					t.Fatal(err)
+				}
+				return p
+			}
+			args := strings.Fields("evpipe " + line)
+			finish := func(p project) {
+				if output, err := p.command(args...).CombinedOutput(); err != nil {
+					t.Errorf("%v\n%s", err, output)
+				}
+			}
+			p, start := fresh(), time.Now()
+			finish(p)
+			whole, after := time.Since(start), p.contents()
+			for _, signal := range []os.Signal{os.Kill, os.Interrupt} {
+				p := fresh()
+				cmd := p.command(args...)
+				if err := cmd.Start(); err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(rand.N(whole))
+				_, _ = cmd.Process.Signal(signal), cmd.Wait() // it may have ended already
+				left := p.contents()
+				for _, files := range []map[string]string{before, after} {
+					for name := range files {
+						if left[name] != before[name] && left[name] != after[name] {
+							t.Errorf("%v left %s neither old nor new", signal, name)
+						}
+					}
+				}
+				var running sync.WaitGroup
+				for range 3 {
+					running.Go(func() { finish(p) })
+				}
+				if running.Wait(); !maps.Equal(p.contents(), after) {
+					t.Errorf("after %v it ends with other files", signal)
+				}
+			}
+		})
+	}
+}
+
+// The run's file is a pipe, so the sheet is saved after label has read it and before label writes it.
+func TestLabelKeepsASheetThatIsSavedMeanwhile(t *testing.T) {
+	t.Parallel()
+	const judged = "id,input,output,judge\na,one,yes,1\nb,two,no,0\n"
+	p := newProject(t, map[string]string{"tmp/.keep": "", "judged.csv": judged})
+	p.exits(0, "label @judged.csv --metric judge --count 1 --out @sheet.csv")
+	filled := strings.ReplaceAll(string(testenv.ReadFile(t, p.path("sheet.csv"))), ",,,", ",pass,,")
+	cmd := p.command(strings.Fields("evpipe label - --metric judge --count 2 --out sheet.csv")...)
+	reader, writer := io.Pipe()
+	cmd.Stdin = reader
+	go func() {
+		fmt.Fprint(writer, judged, strings.Repeat("\n", 1<<20)) // more than a pipe holds
+		writer.CloseWithError(os.WriteFile(p.path("sheet.csv"), []byte(filled), 0o600))
+	}()
+	output, _ := cmd.CombinedOutput()
+	if p.mustSay(string(output), "sheet.csv changed"); p.contents()["sheet.csv"] != filled {
+		t.Error("the labels are lost")
+	}
+}
+
 // Each command works in a folder that has no room, or room for a file or two, or is read-only.
 func TestEveryCommandThatWritesLeavesAHarshDiskAsItWas(t *testing.T) {
 	needMounts(t)
 	t.Parallel()
-	files := gateFiles()
-	files["tmp/.keep"], files["disk/.keep"] = "", ""
-	files["pipeline.hcl"] += "approver \"a\" { key = \"k.pub\" }\napproval   \"a\" {\npolicy = true\nby = [approver.a]\n}\n"
-	p := newProject(t, files)
+	p := keptProject(t)
+	p.write("disk/.keep", "")
+	p.write("pipeline.hcl", gatePipeline+"approver \"a\" { key = \"k.pub\" }\napproval   \"a\" {\npolicy = true\nby = [approver.a]\n}\n")
 	p.exits(0, "keygen --out @k")
 	p.exits(3, "run -f @pipeline.hcl --out @a.evp")
-	const script = `mount -t tmpfs -o size=256k none disk && cp -r .evpipe *.* disk && cd disk && eval "$0" && before=$(find . -type f -exec cksum {} +) &&
-		{ evpipe "$@"; echo "exit $?"; [ "$before" = "$(find . -type f -exec cksum {} +)" ] && echo unchanged; }`
+	const script = `mount -t tmpfs -o size=1m none disk && cp -r .evpipe baselines site *.* disk && cd disk && eval "$0" && before=$(find . -type f ! -path "*/cache/*" -exec cksum {} +) &&
+		{ evpipe "$@"; echo "exit $?"; [ "$before" = "$(find . -type f ! -path "*/cache/*" -exec cksum {} +)" ] && echo unchanged; }`
 	const (
 		full       = "{ cat /dev/zero > filler 2> /dev/null; true; }"
 		nearlyFull = full + " && truncate -s -8k filler"
 		readOnly   = "mount -o remount,ro,bind ."
 	)
-	for line, disks := range map[string][]string{
+	commands := map[string][]string{
 		"export a.evp --to junit --out out.xml": {full, readOnly},
 		"export a.evp --to csv --out tables/":   {nearlyFull},
 		"sign a.evp --key k.key":                {full, readOnly},
@@ -199,11 +319,16 @@ func TestEveryCommandThatWritesLeavesAHarshDiskAsItWas(t *testing.T) {
 		"graph --out graph.json":                {full, readOnly},
 		"plugin new mine --lang python":         {nearlyFull, readOnly},
 		"recorder write python":                 {full, readOnly},
-	} {
+		"prune --keep 1 --days 0":               {readOnly},
+	}
+	for _, line := range keptChanges {
+		commands[strings.Replace(line, "promote", "promote --force", 1)] = []string{full, readOnly}
+	}
+	for line, disks := range commands {
 		for _, disk := range disks {
 			output, _ := p.command(append([]string{"unshare", "-rm", "sh", "-c", script, disk}, strings.Fields(line)...)...).CombinedOutput()
 			want := map[bool]string{true: "read-only", false: "no space left"}[disk == readOnly]
-			if !bytes.Contains(output, []byte(want)) || !bytes.HasSuffix(output, []byte("exit 2\nunchanged\n")) {
+			if !bytes.Contains(bytes.ToLower(output), []byte(want)) || !bytes.HasSuffix(output, []byte("exit 2\nunchanged\n")) {
 				t.Errorf("evpipe %s: want %q, exit 2 and no change:\n%s", line, want, output)
 			}
 		}
@@ -214,6 +339,7 @@ func TestEveryCommandThatWritesLeavesAHarshDiskAsItWas(t *testing.T) {
 func TestOutputThatCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	p := harshProject(t)
+	p.write("small.csv", gateFiles()["good.csv"])
 	reader, closed, err := os.Pipe()
 	if err != nil || reader.Close() != nil {
 		t.Fatal(err)
@@ -225,10 +351,12 @@ func TestOutputThatCannotBeWritten(t *testing.T) {
 	}
 	defer full.Close()
 	for _, stdout := range []*os.File{closed, full} {
-		for _, json := range []string{"--json=false", "--json=true"} {
-			cmd := p.command("evpipe", "run", json)
-			if cmd.Stdout = stdout; cmd.Run() == nil {
-				t.Errorf("%s to %s: a verdict that nobody got gave exit 0", json, stdout.Name())
+		for _, line := range []string{"run", "run --json", "run --markdown", "log", "module evpipe/agent/v1", "rank bad.csv small.csv", "plan small.csv"} {
+			cmd := p.command(strings.Fields("evpipe " + line)...)
+			var stderr strings.Builder
+			cmd.Stdout, cmd.Stderr = stdout, &stderr
+			if cmd.Run() == nil || stdout == full && !strings.Contains(stderr.String(), "no space left") {
+				t.Errorf("%s to %s: nobody got its output, and it gave %s\n%s", line, stdout.Name(), cmd.ProcessState, &stderr)
 			}
 		}
 	}

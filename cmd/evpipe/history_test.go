@@ -196,5 +196,10 @@ func TestPruneBesideRuns(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		if n%3 == 0 {
+			p.exits(0, fmt.Sprint("promote -f @pipeline.hcl --as v", n))
+		}
 	}
+	p.exits(0, "verify @baselines/v0.evp")
+	p.exits(0, "verify @baselines/v3.evp")
 }

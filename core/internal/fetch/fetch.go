@@ -51,6 +51,7 @@ func Fetch(ctx context.Context, project string, s Source, pin Pin) (Package, err
 	} else if pin.SHA256 != "" && pin.SHA256 != p.SHA256 {
 		return p, fmt.Errorf("commit %.12s does not have the digest that the lock gives it", pin.Commit)
 	}
+	defer fileio.Lock(filepath.Join(project, Cache))() // another process may be fetching the same package
 	if p.Check(project) == nil {
 		return p, nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/evpipe/evpipe/core/ingest/labelsheet"
 	"github.com/evpipe/evpipe/core/ingest/table"
 	"github.com/evpipe/evpipe/core/internal/server"
+	"github.com/evpipe/evpipe/core/internal/session"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/x/fileio"
 )
@@ -24,7 +25,7 @@ import (
 type sheet struct {
 	*labelsheet.Sheet
 	purpose draw.Purpose
-	exists  bool
+	stored  []byte // the file as it was read
 }
 
 type inMemory struct{ *bytes.Reader }
@@ -36,7 +37,7 @@ func openSheet(o api.LabelOptions) (*sheet, error) {
 	content, err := os.ReadFile(o.Out)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
-	} else if s.exists = true; err != nil || len(content) == 0 {
+	} else if s.stored = content; err != nil || len(content) == 0 {
 		return s, fileio.WithoutPath(err)
 	}
 	wanted := s.Columns
@@ -152,8 +153,11 @@ func (s *sheet) save(path string) error {
 	content, err := write()
 	if err != nil {
 		return err
-	} else if s.exists {
-		return fileio.Replace(path, content)
 	}
-	return fileio.WriteNew(path, content, 0o666)
+	// Reading a large run takes long enough for someone to save their labels.
+	defer session.LockFolders(path)()
+	if now, _ := os.ReadFile(path); !bytes.Equal(now, s.stored) && !bytes.Equal(now, content) {
+		return fmt.Errorf("%s changed while the answers were being drawn, and is left as it is; run the command again", path)
+	}
+	return fileio.Replace(path, content)
 }

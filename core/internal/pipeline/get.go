@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -125,9 +124,6 @@ func (g *getter) writeLock() error {
 		return nil
 	case g.options.Locked:
 		return fmt.Errorf("%s pins a source that the pipeline no longer has. Run `%s` without --locked, and commit that file", g.LockName(), g.getCommand())
-	}
-	if err := fileio.WriteNew(g.report.Lock, g.now.Text(), 0o666); !errors.Is(err, fs.ErrExist) {
-		return err
 	}
 	return fileio.Replace(g.report.Lock, g.now.Text())
 }

@@ -61,22 +61,43 @@ func openFolder(s *session.Session, path string) (*folder, error) {
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, err
 	}
-	f := &folder{session: s, path: path, now: map[string]written{}}
+	f := &folder{session: s, path: path, before: map[string]written{}, now: map[string]written{}}
 	f.unlock = session.LockFolders(f.pathOf(manifestName))
 	text, err := os.ReadFile(f.pathOf(manifestName))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
-	} else if err == nil && json.Unmarshal(text, &f.before) != nil {
+	} else if err == nil && (json.Unmarshal(text, &f.before) != nil || f.before == nil) {
 		err = fmt.Errorf("%s is damaged, so it is not clear which files are the site's; write the site to an empty folder", f.pathOf(manifestName))
 	}
 	if _, absent := os.Lstat(f.pathOf(indexPage)); err == nil && absent == nil && f.before[indexPage].SHA256 == "" {
 		err = f.inTheWay(indexPage) // before any work is done
+	}
+	if err == nil {
+		err = f.reserve(indexPage, "case.html", "site.css", "case.js", "cases/index.js")
 	}
 	if err != nil {
 		f.unlock()
 		return nil, err
 	}
 	return f, nil
+}
+
+// reserve lists files that are not there yet, so that they are known as the site's even if this update is killed.
+func (f *folder) reserve(names ...string) error {
+	listed := len(f.before)
+	for _, name := range names {
+		if _, absent := os.Lstat(f.pathOf(name)); absent != nil && f.before[name].SHA256 == "" {
+			f.before[name] = written{SHA256: "unknown"}
+		}
+	}
+	if len(f.before) == listed {
+		return nil
+	}
+	return f.writeManifest(f.before)
+}
+
+func (f *folder) writeManifest(files map[string]written) error {
+	return f.session.Replace(f.pathOf(manifestName), func(out io.Writer) error { return json.NewEncoder(out).Encode(files) })
 }
 
 func (f *folder) pathOf(name string) string { return filepath.Join(f.path, filepath.FromSlash(name)) }
@@ -147,7 +168,7 @@ func (f *folder) write(name, recipe string, content func(io.Writer) error) error
 func (f *folder) close(whole bool) (err error) {
 	defer f.unlock()
 	for name, entry := range f.before {
-		if _, current := f.now[name]; current || !ownName().MatchString(name) {
+		if _, current := f.now[name]; current || !ownName().MatchString(name) || !fileio.IsRegular(f.pathOf(name)) {
 			continue
 		}
 		if !whole {
@@ -158,5 +179,5 @@ func (f *folder) close(whole bool) (err error) {
 			}
 		}
 	}
-	return errors.Join(err, f.session.Replace(f.pathOf(manifestName), func(out io.Writer) error { return json.NewEncoder(out).Encode(f.now) }))
+	return errors.Join(err, f.writeManifest(f.now))
 }

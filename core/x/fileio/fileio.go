@@ -3,6 +3,7 @@
 package fileio
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -14,6 +15,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // TrimCompression returns a file's name without the ending of gzip or zstd.
@@ -68,26 +72,34 @@ func WriteNew(path string, content []byte, mode fs.FileMode) error {
 	return err
 }
 
-// Replace replaces a user's file all at once, so that a full disk cannot cost them its content.
+// Replace makes or replaces a user's file all at once, so that a full disk or a kill cannot cost them its content.
 func Replace(path string, content []byte) error {
-	path, err := filepath.EvalSymlinks(path)
+	target, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		target = path
+	} else if err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o666)
+	info, absent := os.Stat(target)
+	if absent == nil {
+		mode = info.Mode()
+	}
+	temp := filepath.Join(filepath.Dir(target), ".evpipe-"+rand.Text()[:10])
+	defer os.Remove(temp)
+	if err = WriteNew(temp, content, mode); err == nil && absent == nil {
+		err = os.Chmod(temp, mode) // whatever the umask is
+	}
 	if err != nil {
-		return err
+		return &fs.PathError{Op: "write", Path: path, Err: WithoutPath(err)}
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".evpipe-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(content)
-	if err = errors.Join(err, temp.Chmod(info.Mode()), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
+	return os.Rename(temp, target)
+}
+
+// UTF8 returns a text without its byte-order mark, and decodes it if that is UTF-16's, as Windows PowerShell writes.
+func UTF8(text []byte) []byte {
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // it replaces what it cannot decode
+	return text
 }
 
 // WriteAllNew writes files that must not exist yet, by path, and makes their folders.
