@@ -3,7 +3,7 @@ package derive
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -16,6 +16,7 @@ import (
 	"github.com/evpipe/evpipe/core/expr"
 	"github.com/evpipe/evpipe/core/expr/vacuity"
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/x/fileio"
 	"github.com/evpipe/evpipe/core/x/ordered"
 )
 
@@ -125,17 +126,24 @@ func (j *job) readPrices() (map[string][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		var entries map[string]json.RawMessage
-		if err := json.Unmarshal([]byte(strings.TrimPrefix(string(text), "\uFEFF")), &entries); err != nil {
+		if err := addPrices(prices, text); err != nil {
 			return nil, fmt.Errorf(`%s is not a JSON object such as {"my-model": {"input": 3, "output": 15}}: %w`, file.Path, err)
-		}
-		for name, entry := range entries {
-			if prices[name], err = canon.Marshal(entry); err != nil {
-				return nil, fmt.Errorf("%s: %w", file.Path, err)
-			}
 		}
 	}
 	return prices, nil
+}
+
+func addPrices(prices map[string][]byte, text []byte) error {
+	text, err := canon.Append(nil, fileio.UTF8(text))
+	if err != nil {
+		return err
+	} else if text[0] != '{' {
+		return errors.New("it does not start with {")
+	}
+	for name, entry := range canon.Members(text) {
+		prices[canon.Unquote(name)] = entry
+	}
+	return nil
 }
 
 // An adder adds up the traces of one part of a run.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
@@ -36,6 +37,10 @@ type Program struct {
 func Compile(name string, source []byte) (*Program, error) {
 	if len(source) > largestSource {
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB; split it into several scripts", name, largestSource>>10)
+	}
+	// The interpreter would end the script at a NUL, and garble an accent so that a test for it never matches.
+	if !utf8.Valid(source) || slices.Contains(source, 0) {
+		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", name)
 	}
 	p := &Program{name: name, source: strings.ReplaceAll(strings.TrimPrefix(string(source), "\ufeff"), "\r\n", "\n")}
 	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}

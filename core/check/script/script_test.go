@@ -100,6 +100,14 @@ func TestErrorsGiveTheLineAndTheRemedy(t *testing.T) {
 	}
 }
 
+func TestAScriptIsUTF8(t *testing.T) {
+	for _, body := range []string{"return 'Z\xfcrich'", "pass # \x00\nreturn False"} {
+		if got := evaluate(t, body); !strings.Contains(got, "save it as UTF-8") {
+			t.Errorf("%q: got %s", body, got)
+		}
+	}
+}
+
 func TestNoAnswerDependsOnAWithheldField(t *testing.T) {
 	for withheld, cases := range map[string]map[string]bool{
 		"args.card": {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/compat/evarness"
+	"github.com/evpipe/evpipe/core/x/fileio"
 )
 
 // mostExpected bounds the work of pairing one trace's calls.
@@ -52,7 +53,7 @@ var (
 
 // parseFile passes on each case of a file.
 func parseFile(name string, text []byte, use func(*expectation) error) (err error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	text = fileio.UTF8(text)
 	ending := strings.ToLower(path.Ext(name))
 	isYAML := ending == ".yaml" || ending == ".yml"
 	if isYAML {
@@ -69,9 +70,11 @@ func parseFile(name string, text []byte, use func(*expectation) error) (err erro
 			return nil
 		}
 		var value []byte
-		if value, after, err = nextValue(&encoder, rest); err == nil && encoder.RepeatedKey() {
+		if value, after, err = nextValue(&encoder, rest); err != nil {
+			rest = after
+		} else if encoder.RepeatedKey() {
 			err = errors.New("an object has a key twice; keep one")
-		} else if err == nil {
+		} else {
 			err = parseDocument(value, use)
 		}
 		if err != nil && isYAML {
@@ -83,6 +86,7 @@ func parseFile(name string, text []byte, use func(*expectation) error) (err erro
 }
 
 // nextValue returns the c1 text of the first JSON value, and what follows it. Most often that is one line.
+// With an error, rest starts at the fault.
 func nextValue(encoder *canon.Encoder, text []byte) (value, rest []byte, err error) {
 	line, rest, _ := bytes.Cut(text, []byte("\n"))
 	if value, err = encoder.Append(nil, line); err == nil {
@@ -90,11 +94,16 @@ func nextValue(encoder *canon.Encoder, text []byte) (value, rest []byte, err err
 	}
 	var raw json.RawMessage
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	if decoder.Decode(&raw) != nil {
-		return nil, nil, errors.New("this is not valid JSON, or is cut off; give JSON, JSON Lines, or YAML in a file named .yaml")
+	if err := decoder.Decode(&raw); err != nil {
+		if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
+			text = text[max(fault.Offset-1, 0):]
+		}
+		return nil, text, errors.New("this is not valid JSON, or is cut off; give JSON, JSON Lines, or YAML in a file named .yaml")
 	}
-	value, err = encoder.Append(nil, raw)
-	return value, text[decoder.InputOffset():], err
+	if value, err = encoder.Append(nil, raw); err != nil {
+		return nil, text, err
+	}
+	return value, text[decoder.InputOffset():], nil
 }
 
 // parseDocument takes one record, a list of records, or a map from each case to its calls.

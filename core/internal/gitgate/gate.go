@@ -177,7 +177,7 @@ func (g *Gate) differingFromBase(tree *Tree) ([]string, error) {
 		case g.plan.Vouches(f):
 		case inside && !tree.Tracks(name):
 			differing = append(differing, name)
-		case !inside && filepath.Ext(name) == ".hcl" && f.Name != filepath.Base(g.plan.Path):
+		case !inside && strings.EqualFold(filepath.Ext(name), ".hcl") && f.Name != filepath.Base(g.plan.Path):
 			// It is in a module that git does not watch.
 			differing = append(differing, f.Name)
 		}

@@ -150,7 +150,7 @@ func (p *Pipeline) readModule(m *module) (diags hcl.Diagnostics, err error) {
 	}
 	schema := &hcl.BodySchema{Blocks: append(slices.Clone(fileSchema.Blocks), hcl.BlockHeaderSchema{Type: "output", LabelNames: []string{"name"}})}
 	for _, name := range names {
-		if path.Ext(name) != ".hcl" || name[0] == '.' {
+		if !strings.EqualFold(path.Ext(name), ".hcl") || name[0] == '.' {
 			continue
 		}
 		name = path.Join(m.dir, name)

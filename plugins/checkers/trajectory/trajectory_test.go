@@ -142,6 +142,8 @@ func TestFormsOfTheFile(t *testing.T) {
 		{"a.json", `{"case":"c"}`, "error either calls or messages"},
 		{"a.jsonl", "{\"c\":[\"a\"]}\n{\"c\":[\"a\"]}", `error a.jsonl:2: case "c" is given twice`},
 		{"a.jsonl", "{\"c\":[\"a\"]}\n{\"d\":[", "error a.jsonl:2: this is not valid JSON"},
+		{"a.json", "{\n\"c\": [\n\"a\",]\n}", "error a.json:3: this is not valid JSON"},
+		{"a.json", "\xff\xfe" + strings.Join(strings.Split(`{"c":["a"]}`, ""), "\x00") + "\x00", "pass"},
 		{"a.json", `{"c":[{"tool":"a","arg":{"x":2}}]}`, `error "arg" is not read`},
 	} {
 		expect(t, c[1], decide(t, c[0], c[1], record(`a{"x":1}`, nil)), c[2])
