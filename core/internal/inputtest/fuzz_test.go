@@ -125,20 +125,29 @@ func FuzzBundleBytes(f *testing.F) {
 // FuzzBundleEntry changes an entry as a forger would, making the manifest fit. The bundle must
 // get a result, and if it verifies it must have its old verdict, and show and export.
 func FuzzBundleEntry(f *testing.F) {
-	unsigned := func(t testing.TB) *forge.Zip {
-		z := forge.Read(t, goldenBundle)
-		z.Remove("signatures.json")
+	v2 := filepath.Join(filepath.Dir(goldenBundle), "..", "v2")
+	wide := filepath.Join(v2, "wide", "bundle.evp") // it has derived runs and scripts, and is slow to verify
+	goldens := []string{goldenBundle, filepath.Join(v2, "bundle.evp"), wide}
+	unsigned := func(t testing.TB, golden string) *forge.Zip {
+		z := forge.Read(t, golden)
+		z.Entries = slices.DeleteFunc(z.Entries, func(entry forge.Entry) bool { return entry.Name == "signatures.json" })
 		return z
 	}
-	for _, entry := range unsigned(f).Entries {
-		f.Add(append([]byte(entry.Name+"\n"), entry.Data...), uint64(0))
+	e, wholes := sdktest.Engine(f, builtin.Plugins...), map[string]*engine.Result{}
+	for i, golden := range goldens {
+		for _, entry := range unsigned(f, golden).Entries {
+			if golden != wide || entry.Name == "policy/policy.json" {
+				f.Add(uint(i), append([]byte(entry.Name+"\n"), entry.Data...), uint64(0))
+			}
+		}
+		whole, err := e.Verify(f.Context(), engine.VerifyOptions{Bundle: golden})
+		must(f, err)
+		wholes[golden] = whole
 	}
-	e := sdktest.Engine(f, builtin.Plugins...)
-	whole, err := e.Verify(f.Context(), engine.VerifyOptions{Bundle: goldenBundle})
-	must(f, err)
-	f.Fuzz(func(t *testing.T, input []byte, seed uint64) {
+	f.Fuzz(func(t *testing.T, which uint, input []byte, seed uint64) {
 		name, content, _ := bytes.Cut(input, []byte("\n"))
-		z, folder := unsigned(t), t.TempDir()
+		golden := goldens[which%uint(len(goldens))]
+		z, folder, whole := unsigned(t, golden), t.TempDir(), wholes[golden]
 		z.Entries = slices.DeleteFunc(z.Entries, func(entry forge.Entry) bool { return entry.Name == string(name) })
 		if bytes.HasSuffix(name, []byte("/")) {
 			t.Skip("a folder has no content")
@@ -191,16 +200,66 @@ waiver "w" {
 gate { protect = ["x.csv"] }
 exporter "junit" "j" { path = "out.xml" }
 `), uint64(0))
+	const moduleMark, moduleSource = "\n# The module:\n", `"./m"`
+	f.Add([]byte(`importer "trace" "t" { path = "t.jsonl" }
+locals { is_call = event.type == "tool_called" }
+module "m" {
+  for_each = [importer.trace.t]
+  source   = "./m"
+  traces   = each.value
+  when     = local.is_call
+}
+importer "derive" "d" {
+  input  = importer.trace.t
+  metric = "m"
+  count  = local.is_call
+  sum    = event.payload.n
+}
+checker "threshold" "c" {
+  input    = importer.derive.d
+  metric   = "m"
+  at_most  = 3
+  advisory = true
+}
+waiver "w" {
+  of           = [module.m]
+  max_breaches = 1
+  reason       = "r"
+  expires      = "2999-01-01"
+}`+moduleMark+`variable "traces" {}
+variable "when" {}
+variable "most" {
+  type    = number
+  default = 2
+  validation {
+    condition     = var.most > 0
+    error_message = "e"
+  }
+}
+checker "contract" "k" {
+  enabled      = var.most < 9
+  input        = var.traces
+  every        = var.when
+  preceded_by  = event.type == "tool_result"
+  such_that    = event.payload.n <= partner.payload.n * var.most
+  cancelled_by = event.type == "approval_rejected"
+}
+output "rule" { value = checker.contract.k }
+`), uint64(0))
 	e := sdktest.Engine(f, builtin.Plugins...)
 	f.Fuzz(func(t *testing.T, source []byte, seed uint64) {
 		source = mutate(source, seed)
 		// Planning starts a plugin block's program, and reads the files that a block names.
-		if bytes.Contains(source, []byte("plugin")) || bytes.Contains(source, []byte("..")) || bytes.ContainsAny(source, `/\`) {
+		if bytes.Contains(source, []byte("plugin")) || bytes.Contains(source, []byte("..")) ||
+			strings.ContainsAny(strings.ReplaceAll(string(source), moduleSource, ""), `/\`) {
 			t.Skip("it could reach outside its folder")
 		}
-		path := corpustest.File(t, "pipeline.hcl", string(source))
+		caller, module, _ := strings.Cut(string(source), moduleMark)
+		path := corpustest.File(t, "pipeline.hcl", caller)
+		must(t, os.Mkdir(filepath.Join(filepath.Dir(path), "m"), 0o700))
+		must(t, os.WriteFile(filepath.Join(filepath.Dir(path), "m", "main.hcl"), []byte(module), 0o600))
 		before, err := e.Validate(t.Context(), engine.Source{Path: path})
-		if err != nil && !strings.Contains(err.Error(), "pipeline.hcl") {
+		if err != nil && !strings.Contains(err.Error(), ".hcl") {
 			t.Fatalf("%s\nthe error names no file: %v", source, err)
 		}
 		_, formatted, syntax := pipeline.Format(path)
