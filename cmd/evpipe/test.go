@@ -51,6 +51,6 @@ func (a *app) showTests(report *engine.TestReport) {
 	}
 	a.out.Line("%d of %s passed", passed, model.Count(len(report.Tests), "test"))
 	if len(report.Untested) > 0 {
-		a.out.Line("No test is of %s", model.List(report.Untested))
+		a.out.Line("There is no test for %s", model.List(report.Untested))
 	}
 }

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/evpipe/evpipe/core/engine"
 )
@@ -24,9 +27,12 @@ func explainUsage(parent *cobra.Command) {
 			continue
 		}
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
-			err := cmd.ValidateRequiredFlags()
+			err := missingFlags(cmd)
 			if check(cmd, args) != nil {
 				err = fmt.Errorf("%s was given the arguments %q", cmd.Name(), args)
+				if cmd.Name() == "diff" && len(args) > 2 {
+					err = fmt.Errorf("%w, and takes two. To give several files as one side, name their folder, or put a pattern in quotes, as in 'runs/*.json'", err)
+				}
 				if len(args) == 0 {
 					err = errors.New("an argument is missing")
 				}
@@ -37,6 +43,29 @@ func explainUsage(parent *cobra.Command) {
 			return nil
 		}
 	}
+}
+
+// missingFlags names the required flags that were not given, as they are typed.
+func missingFlags(cmd *cobra.Command) error {
+	var missing []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if _, required := flag.Annotations[cobra.BashCompOneRequiredFlag]; required && !flag.Changed {
+			missing = append(missing, "--"+flag.Name)
+		}
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s needs %s", cmd.Name(), strings.Join(missing, " and "))
+}
+
+// explainFlag replaces the name of Go's number parser, in a flag's error, with what the flag takes.
+func explainFlag(cmd *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, strconv.ErrSyntax) {
+		takes := map[string]string{"float64": "a number such as 0.05", "int": "a whole number", "bool": "true or false"}[bad.GetFlag().Value.Type()]
+		err = fmt.Errorf("--%s takes %s, not %q", bad.GetFlag().Name, cmp.Or(takes, "a number"), bad.GetValue())
+	}
+	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
 func isFolder(path string) bool {

@@ -30,7 +30,7 @@ type tally struct {
 }
 
 // UnmarkedTraces is the note on a run that is not Counted, and has traces that mark no end.
-var UnmarkedTraces = model.Define("traces.unmarked", "{count} of {total} traces, the first being {trace}, mark neither start nor end, so there is no way to tell whether their last events were lost", "count", "total", "trace")
+var UnmarkedTraces = model.Define("traces.unmarked", "{count} of {total} traces have no run_started or run_finished event, so there is no way to tell whether their last events were lost; the first is trace {trace}", "count", "total", "trace")
 
 var traceNotes = []struct {
 	status  model.Status

@@ -200,7 +200,11 @@ func (r *resolver) reference(ref hcl.Traversal) piece {
 		for ctx := r.ctx; ctx != nil; ctx = ctx.Parent() {
 			known = slices.AppendSeq(known, maps.Keys(ctx.Variables))
 		}
-		return r.refuse(ref[0].SourceRange(), "Unknown variable", "There is no variable named %q.%s", root, suggest.Hint(root, known))
+		hint := suggest.Hint(root, known)
+		if len(ref) == 1 && r.roots > 0 && suggest.Name(root, r.names) == "" { // a bare name is most often a field
+			hint = fmt.Sprintf(" To read a field of that name, start from %s. Put text in quotes.", strings.Join(r.names[:r.roots], " or "))
+		}
+		return r.refuse(ref[0].SourceRange(), "Unknown variable", "There is no variable named %q.%s", root, hint)
 	}
 	for i := 1; i < len(ref) && !value.IsMarked(); i++ {
 		next, diags := ref[i].TraversalStep(value)

@@ -63,6 +63,7 @@ func TestResolvePrintsOneNormalForm(t *testing.T) {
 func TestResolveRefuses(t *testing.T) {
 	for _, c := range [][2]string{
 		{`evnt.type`, `pipeline.hcl:1,1-5: Unknown variable; There is no variable named "evnt". Did you mean "event"?`},
+		{`approved`, `There is no variable named "approved". To read a field of that name, start from event`},
 		{`try(var.tol, 1)`, `var has nothing named "tol". Did you mean "tool"?`},
 		{`event.a && var.caps.y`, `var.caps has nothing named "y"`},
 		{`1 + lengths(event.a)`, `1,5-12: Call to unknown function; There is no function named "lengths". Did you mean "length"?`},

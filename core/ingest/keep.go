@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,10 +20,17 @@ type Keep []string
 func (k Keep) Check(fields ...string) error {
 	for _, name := range k {
 		if field, _, _ := strings.Cut(name, "."); !slices.Contains(fields, field) {
-			return sdk.BadSetting("keep", "%q is not one of %s.%s", field, strings.Join(fields, ", "), suggest.Hint(field, fields))
+			return sdk.BadSetting("keep", "%q is not one of %s.%s", field, strings.Join(fields, ", "), keepHint(field, fields))
 		}
 	}
 	return nil
+}
+
+func keepHint(field string, fields []string) string {
+	if strings.HasPrefix(field, "[") { // a shell took the quotes out of --set keep=["args"]
+		return ` On a command line, put a list in single quotes, as in --set 'keep=["NAME"]'.`
+	}
+	return cmp.Or(suggest.Hint(field, fields), " To keep a part of one, write its name, a dot and the part's name.")
 }
 
 // Has reports whether a field is kept whole.

@@ -149,7 +149,7 @@ var (
 	unsettled    = Define("decision.unsettled", "the rule is neither shown to hold nor to be broken ({state})", "state")
 	onlyAdvisory = Define("decision.advisory", "that this rule holds: it is advisory, so the verdict leaves out its state ({state})", "state")
 	unread       = Define("run.unread", "no checker read this run")
-	withheld     = Define("run.withheld", "these payload fields were withheld: {fields}", "fields")
+	withheld     = Define("run.withheld", "these payload fields were withheld, in whole or in part: {fields}", "fields")
 	onlyRules    = Define("scope.rules", "behaviour that no rule covers, or behaviour on inputs unlike the recorded ones")
 	onlyDeclared = Define("scope.versions", "that the results were made by the declared versions: those were read when the results were imported")
 	onlyRecorded = Define("scope.sources", "that the imported files are a true and full record of what the system did")

@@ -17,7 +17,6 @@ import (
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/x/fileio"
-	"github.com/evpipe/evpipe/core/x/suggest"
 )
 
 //go:embed files/*.py files/*.ts files/*.java files/*.dart files/recorder/*.go
@@ -48,7 +47,7 @@ func For(language string) (Recorder, error) {
 			return r, nil
 		}
 	}
-	return Recorder{}, fmt.Errorf("there is no recorder for %q, only for %s.%s", language, strings.Join(names, ", "), suggest.Hint(language, names))
+	return Recorder{}, fmt.Errorf("there is no recorder for %q; give one of %s", language, strings.Join(names, ", "))
 }
 
 // At returns the recorder that a copy is of, by the ending of its name.

@@ -150,7 +150,7 @@ func TestFindingsInWords(t *testing.T) {
 	for i, want := range []string{
 		`trace t0, event 12: every earlier partner of this tool_called event for "A" was already used`,
 		`did you mean "tool_called"?`,
-		`trace t0, event 11: never reads event.payload.args.card, but payload.args.card was withheld`,
+		"trace t0, event 11: `never` reads event.payload.args.card, but payload.args.card was withheld",
 		`trace t0, event 11: this tool_called event is forbidden after event 10`,
 		`event.payload.args.card.number, which is not a string, number or bool in this tool_called event, and payload.args.card was withheld`,
 	} {

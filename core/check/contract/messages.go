@@ -47,7 +47,7 @@ var (
 // Why the evidence does not settle it.
 var (
 	noTraces       = model.Define("contract.no_traces", "the run has no traces")
-	vacuous        = model.Define("contract.vacuous", "no event in the run matches {setting}, so the contract never applied; if that is expected, set allow_vacuous = true", "setting")
+	vacuous        = model.Define("contract.vacuous", "no event in the run matches `{setting}`, so the contract never applied; if that is expected, set allow_vacuous = true", "setting")
 	noRejections   = model.Define("contract.no_rejections", "that nobody rejected an action outside these traces, whose source records no approvals or rejections")
 	sameCall       = model.Define("contract.same_call", "each call has an id of its own, so with same = event.payload.call_id no call could follow an earlier one; compare an argument, such as event.payload.args.order")
 	cannotShow     = model.Define("contract.cannot_show", "the source of this run cannot show {types} events, so their absence proves nothing; record them, and list them in the importer's event_types if it has that setting", "types")
@@ -57,8 +57,8 @@ var (
 	unnamedCall    = model.Define("vacuous.unnamed_call", `some tool_called events name no tool, and may be the calls that the contract is about; record payload.tool, or add unrelated = [""] if they are not`)
 	resultOnly     = model.Define("vacuous.result_only", `the run has a tool_result of "{tool}" and no tool_called, so the contract did not see the call; record it, or add unrelated = ["{tool}"] if that tool did not run`, "tool")
 	onlyAsked      = model.Define("vacuous.only_asked", "a model asked for tools, and the run has no tool_called events; record each call, or set allow_vacuous = true if none ran")
-	twoTools       = model.Define("vacuous.two_tools", `{setting} asks for a tool that is both "{first}" and "{second}"; join the two tests with ||`, "setting", "first", "second")
-	noAnswers      = model.Define("vacuous.no_answers", "{setting} reads what a model said, and the run has no llm_response events; record them, or set allow_vacuous = true if no model answers", "setting")
+	twoTools       = model.Define("vacuous.two_tools", "`{setting}` asks for a tool that is both \"{first}\" and \"{second}\"; join the two tests with ||", "setting", "first", "second")
+	noAnswers      = model.Define("vacuous.no_answers", "`{setting}` reads what a model said, and the run has no llm_response events; record them, or set allow_vacuous = true if no model answers", "setting")
 	emptyKey       = model.Define("contract.empty_key", "same is {value} on this {type} event, and an empty id pairs nothing; record an id, or pair by another field", "value", "type")
 	nearKey        = model.Define("vacuous.near_key", `same is {value} here and {other} on an earlier event, which are not equal; make them alike with tostring or lower, or add unrelated = ["{text}"] if they are different things`, "value", "other", "text")
 	overlapsHidden = model.Define("contract.overlaps_hidden", "{withheld} was withheld from the evidence, so calls that ran side by side cannot be told from calls in order; take it out of the importer's redact", "withheld")
@@ -70,17 +70,17 @@ var (
 // Why it cannot be decided.
 var (
 	invalid        = model.Define("contract.invalid", "{problem}", "problem")
-	unknownType    = model.Define("contract.unknown_type", `{setting} names the event type "{type}", which is not a standard type and is not in the evidence; if it is right, list it in event_types`, "setting", "type")
-	misspeltType   = model.Define("contract.misspelt_type", `{setting} names the event type "{type}", which is not a standard type and is not in the evidence; did you mean "{nearest}"? If not, list it in event_types`, "setting", "type", "nearest")
-	matchesNothing = model.Define("contract.matches_nothing", "{setting} cannot be true of any known type of event; if it is meant for another type, list that in event_types", "setting")
-	absentField    = model.Define("contract.absent_field", "{setting} reads {path}, which this {type} event lacks; correct the path, or first test event.type and event.payload.tool with &&; `evpipe show` lists the fields", "setting", "path", "type")
-	absentLabel    = model.Define("contract.absent_label", `{setting} reads {path}, which this trace lacks; set the importer's case or tags, or give a default, as in lookup(trace.tags, "NAME", "")`, "setting", "path")
-	withheldField  = model.Define("contract.withheld_field", "{setting} reads {path}, but {withheld} was withheld from the evidence; change the importer's keep or redact", "setting", "path", "withheld")
-	absentOrHidden = model.Define("contract.absent_or_withheld", "{setting} reads {path}, which is not a string, number or bool in this {type} event, and {withheld} was withheld from the evidence in whole or part; check the name, or change the importer's keep or redact", "setting", "path", "type", "withheld")
+	unknownType    = model.Define("contract.unknown_type", "`{setting}` names the event type \"{type}\", which is not a standard type and is not in the evidence; if it is right, list it in event_types", "setting", "type")
+	misspeltType   = model.Define("contract.misspelt_type", "`{setting}` names the event type \"{type}\", which is not a standard type and is not in the evidence; did you mean \"{nearest}\"? If not, list it in event_types", "setting", "type", "nearest")
+	matchesNothing = model.Define("contract.matches_nothing", "`{setting}` cannot be true of any known type of event; if it is meant for another type, list that in event_types", "setting")
+	absentField    = model.Define("contract.absent_field", "`{setting}` reads {path}, which this {type} event lacks; correct the path, or first test event.type and event.payload.tool with &&; `evpipe show` lists the fields", "setting", "path", "type")
+	absentLabel    = model.Define("contract.absent_label", "`{setting}` reads {path}, which this trace lacks; set the importer's case or tags, or give a default, as in lookup(trace.tags, \"NAME\", \"\")", "setting", "path")
+	withheldField  = model.Define("contract.withheld_field", "`{setting}` reads {path}, but {withheld} was withheld from the evidence; change the importer's keep or redact", "setting", "path", "withheld")
+	absentOrHidden = model.Define("contract.absent_or_withheld", "`{setting}` reads {path}, which is not a string, number or bool in this {type} event, and {withheld} was withheld from the evidence in whole or part; check the name, or change the importer's keep or redact", "setting", "path", "type", "withheld")
 	lateStart      = model.Define("contract.late_start", "the contract reads the trace's case or tags on events that come before this run_started event, which gives them; record run_started first")
 	tooManyPairs   = model.Define("contract.too_many_pairs", "such_that passes its limit of {limit} tests in this trace; add same, so that only events with one value are paired, or narrow the conditions", "limit")
 	tooMuchKept    = model.Define("contract.too_much_kept", "the events that such_that needs from this trace pass the limit of {limit} MiB; narrow the conditions, or keep less in the importer", "limit")
-	notEvaluated   = model.Define("contract.not_evaluated", "{setting} cannot be evaluated on this {type} event: {problem}", "setting", "type", "problem")
+	notEvaluated   = model.Define("contract.not_evaluated", "`{setting}` cannot be evaluated on this {type} event: {problem}", "setting", "type", "problem")
 )
 
 // heldVacuously is a limit on a pass.

@@ -22,7 +22,7 @@ import (
 
 var (
 	noPrice      = model.Define("derive.no_price", `prices has no entry for the model "{model}"`, "model")
-	negativePart = model.Define("derive.negative", "{setting} meets an amount below 0, which would hide others in the total; "+
+	negativePart = model.Define("derive.negative", "`{setting}` meets an amount below 0, which would hide others in the total; "+
 		"if amounts may be negative, give a range that starts below 0", "setting")
 	lateLabels   = model.Define("derive.late_labels", "sum reads trace before the run_started event that gives its case and tags")
 	nothingToAdd = model.Define("derive.nothing_to_add", "no event in the run adds anything to {metric}; correct the block, or set allow_vacuous = true", "metric")

@@ -23,9 +23,9 @@ import (
 )
 
 var (
-	missingOperand = model.Define("derive.missing_operand", "{setting} reads the metric {name}, whose score is missing", "setting", "name")
-	absentField    = model.Define("derive.absent_field", "{setting} reads {path}, which is absent", "setting", "path")
-	noNumber       = model.Define("derive.no_number", "{setting} gives no number, as when it meets null, a key that a map lacks or a division by 0", "setting")
+	missingOperand = model.Define("derive.missing_operand", "`{setting}` reads the metric {name}, whose score is missing", "setting", "name")
+	absentField    = model.Define("derive.absent_field", "`{setting}` reads {path}, which is absent", "setting", "path")
+	noNumber       = model.Define("derive.no_number", "`{setting}` gives no number, as when it meets null, a key that a map lacks or a division by 0", "setting")
 )
 
 // reads are what some expressions read.

@@ -9,25 +9,25 @@ import (
 )
 
 var (
-	hiddenError = model.Define("vacuous.hidden_error", "in {setting}, try or can hid an error that is not an absent field, where {values}; "+
+	hiddenError = model.Define("vacuous.hidden_error", "in `{setting}`, try or can hid an error that is not an absent field, where {values}; "+
 		"read a value of the type that is needed, or wrap a list or an object in jsonencode", "setting", "values")
-	hiddenValue = model.Define("vacuous.hidden_value", `{setting} reads {path}, where the producer wrote "{value}" in place of a value; `+
+	hiddenValue = model.Define("vacuous.hidden_value", "`{setting}` reads {path}, where the producer wrote \"{value}\" in place of a value; "+
 		`record the value, or add unrelated = ["{value}"] if that is the real one`, "setting", "path", "value")
-	notAnObject = model.Define("vacuous.not_an_object", "{setting} reads {path}, but {holder} is {kind} here, not an object; "+
+	notAnObject = model.Define("vacuous.not_an_object", "`{setting}` reads {path}, but {holder} is {kind} here, not an object; "+
 		"open a string with jsondecode, or go through a list with for", "setting", "path", "holder", "kind")
-	neverEqual = model.Define("vacuous.never_equal", "{setting} compares {path}, which is {kind}, with {other}, and the two are never equal; "+
+	neverEqual = model.Define("vacuous.never_equal", "`{setting}` compares {path}, which is {kind}, with {other}, and the two are never equal; "+
 		"give both one type, as with tostring, tonumber or tolist", "setting", "path", "kind", "other")
-	absentField = model.Define("vacuous.absent_field", "{setting} reads {path}, which the run never has; "+
+	absentField = model.Define("vacuous.absent_field", "`{setting}` reads {path}, which the run never has; "+
 		`correct the path, or add optional_fields = ["{path}"] if a whole run may lack it`, "setting", "path")
-	misspeltField = model.Define("vacuous.misspelt_field", `{setting} reads {path}, and the run has "{similar}" in place of "{name}"; `+
+	misspeltField = model.Define("vacuous.misspelt_field", "`{setting}` reads {path}, and the run has \"{similar}\" in place of \"{name}\"; "+
 		`correct the path, or add unrelated = ["{similar}"] if that is something else`, "setting", "path", "name", "similar")
-	movedField = model.Define("vacuous.moved_field", "{setting} reads {path}, and this record has {other} in its place; "+
+	movedField = model.Define("vacuous.moved_field", "`{setting}` reads {path}, and this record has {other} in its place; "+
 		`read that too, or add unrelated = ["{other}"] if it is something else`, "setting", "path", "other")
-	onlyNull = model.Define("vacuous.only_null", "{setting} searches {path}, which is null wherever it is read; "+
+	onlyNull = model.Define("vacuous.only_null", "`{setting}` searches {path}, which is null wherever it is read; "+
 		`record it, or add optional_fields = ["{path}"] if a whole run may lack it`, "setting", "path")
-	misspeltName = model.Define("vacuous.misspelt_name", `{setting} tests {path} for "{name}", which does not match the run's "{similar}"; `+
+	misspeltName = model.Define("vacuous.misspelt_name", "`{setting}` tests {path} for \"{name}\", which does not match the run's \"{similar}\"; "+
 		`correct the name, or add unrelated = ["{similar}"] if that is something else`, "setting", "path", "name", "similar")
-	tooManyNames = model.Define("vacuous.too_many_names", "{setting} has too many names to check against those of the run; split the rule", "setting")
+	tooManyNames = model.Define("vacuous.too_many_names", "`{setting}` has too many names to check against those of the run; split the rule", "setting")
 )
 
 const (

@@ -12,15 +12,15 @@ import (
 // This file finds tests that do not mean what their author took them to.
 
 var (
-	swapped = model.Define("vacuous.swapped", `in {setting}, {function} has its arguments the wrong way round: it looks for {path} in "{text}"; swap them`,
+	swapped = model.Define("vacuous.swapped", "in `{setting}`, {function} has its arguments the wrong way round: it looks for {path} in \"{text}\"; swap them",
 		"setting", "function", "path", "text")
-	notAPattern = model.Define("vacuous.not_a_pattern", `{setting} compares {path} with "{text}" letter for letter, which misses the run's "{value}"; `+
+	notAPattern = model.Define("vacuous.not_a_pattern", "`{setting}` compares {path} with \"{text}\" letter for letter, which misses the run's \"{value}\"; "+
 		`use matches for a pattern and contains for a list, or add unrelated = ["{value}"] if that is something else`, "setting", "path", "text", "value")
-	slashedPattern = model.Define("vacuous.slashed_pattern", `in {setting}, the slashes around "{text}" are part of the pattern, `+
+	slashedPattern = model.Define("vacuous.slashed_pattern", "in `{setting}`, the slashes around \"{text}\" are part of the pattern, "+
 		"and make it miss {path}; leave them out, or write [/] for a real one", "setting", "text", "path")
-	wrongCase = model.Define("vacuous.wrong_case", `{setting} changes the letter case of {path}, which then never has "{text}" in it; write "{changed}"`,
+	wrongCase = model.Define("vacuous.wrong_case", "`{setting}` changes the letter case of {path}, which then never has \"{text}\" in it; write \"{changed}\"",
 		"setting", "path", "text", "changed")
-	alwaysCan = model.Define("vacuous.always_can", "in {setting}, can is true whether the test inside it is true or false; "+
+	alwaysCan = model.Define("vacuous.always_can", "in `{setting}`, can is true whether the test inside it is true or false; "+
 		"leave can out, or write try(TEST, false)", "setting")
 )
 

@@ -79,7 +79,7 @@ func (g *Gate) Pins() model.Pins {
 
 func (g *Gate) openRepository(dir string) (head string, err error) {
 	if g.repo, err = findRepository(g.Ctx, dir); err != nil {
-		return "", fmt.Errorf("the gate needs the pipeline to be in a git repository (%w)", err)
+		return "", fmt.Errorf("the gate needs the pipeline to be in a git repository; if it is in none, run `git init` and commit it (%w)", err)
 	}
 	if head, err = g.repo.Commit(g.Ctx, "HEAD"); err != nil {
 		return "", errors.New("the gate needs a commit, and this repository has none yet; make one")
@@ -90,7 +90,7 @@ func (g *Gate) openRepository(dir string) (head string, err error) {
 func (g *Gate) resolve(flag, revision string) (string, error) {
 	id, err := g.repo.Commit(g.Ctx, revision)
 	if err != nil {
-		return "", fmt.Errorf("%s %s is not a commit of this repository; fetch it first", flag, revision)
+		return "", fmt.Errorf("%s %s is not a commit of this repository; check the name with `git branch -a`, or fetch it first", flag, revision)
 	}
 	return id, nil
 }

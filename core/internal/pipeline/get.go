@@ -136,7 +136,7 @@ func (g *getter) getBase() error {
 	git := gitrun.Git{Dir: g.Dir}
 	commit, err := git.Commit(g.ctx, g.options.Base)
 	if err != nil {
-		return fmt.Errorf("--base %s is not a commit of this repository; fetch it first", g.options.Base)
+		return fmt.Errorf("--base %s is not a commit of this repository; check the name with `git branch -a`, or fetch it first", g.options.Base)
 	}
 	text, err := git.Run(g.ctx, "cat-file", "blob", commit+":./"+g.LockName())
 	if err != nil {

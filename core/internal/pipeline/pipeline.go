@@ -204,6 +204,11 @@ func (p *Pipeline) parseFile(name string, source []byte) hcl.Diagnostics {
 	if !diags.HasErrors() {
 		p.files[name] = file
 	}
+	for _, d := range diags {
+		if d.Subject != nil && string(d.Subject.SliceBytes(source)) == "=" {
+			d.Detail += " To compare two values, write == and not =."
+		}
+	}
 	return diags
 }
 

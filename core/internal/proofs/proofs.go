@@ -157,10 +157,10 @@ func describe(composed scaffold.Proof, traces int) []string {
 		for i, path := range beside {
 			beside[i] = fileio.ShortPath(path)
 		}
-		said = append(said, "It was held to "+model.List(beside)+".")
+		said = append(said, "The proof was compared with "+model.List(beside)+".")
 	}
 	if len(composed.Undefined) > 0 {
-		said = append(said, "Not "+model.List(composed.Undefined)+": no definition lies beside the proof, so the result is its word.")
+		said = append(said, "Not "+model.List(composed.Undefined)+": no definition lies beside the proof, so the result that it states is taken on trust.")
 	}
-	return append(said, "Nothing was run again, so not that these events happened.")
+	return append(said, "Nothing was run again, so this does not show that the events happened.")
 }

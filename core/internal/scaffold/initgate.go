@@ -31,7 +31,7 @@ func InitGate(options api.InitGateOptions) (*api.GateScaffold, error) {
 			project.Instructions = "AGENTS.evpipe.md"
 			scaffold.Notes = append(scaffold.Notes, "AGENTS.md was left as it is; add a line there that points to "+project.Instructions)
 		}
-		scaffold.Notes = append(scaffold.Notes, "write a rule, record the decision that it is on, commit, and run; see "+project.Instructions)
+		scaffold.Notes = append(scaffold.Notes, "write a rule in the pipeline, have your code record the decision that the rule checks, commit, and type `evpipe run`; see "+project.Instructions)
 		gate, err := gateFiles(project)
 		if err != nil {
 			return nil, err

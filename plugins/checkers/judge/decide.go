@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	overallRule = check.Define("judge.agrees", "the judge {metric} agrees with people's labels", "metric")
-	floorRule   = check.Define("judge.at_least", "{statistic} of the judge {metric} is at least {floor}", "statistic", "metric", "floor")
+	overallRule = check.Define("judge.agrees", `the judge "{metric}" agrees with people's labels`, "metric")
+	floorRule   = check.Define("judge.at_least", `{statistic} of the judge "{metric}" is at least {floor}`, "statistic", "metric", "floor")
 
 	counted      = check.Define("judge.counts", "the judge passed {true_passes} of {passes} that people passed, and failed {true_fails} of {fails} that they failed", "true_passes", "passes", "true_fails", "fails")
 	oneSided     = check.Define("judge.one_sided", "no case is labelled a {verdict}, so nothing shows that the judge can tell passes from fails: label more cases", "verdict")
@@ -27,8 +27,8 @@ var (
 
 	trueLabels   = check.Define("judge.assumes_labels", "that the labels for {metric} are right, and were given without sight of its verdicts", "metric")
 	randomLabels = check.Define("judge.assumes_random", "that the cases with labels for {metric} were picked at random: {count} have none", "metric", "count")
-	carriesOver  = check.Define("judge.assumes_carry_over", "that the judge {metric} errs on this run as it did on the data that it was validated on", "metric")
-	noFloor      = check.Define("judge.no_floor", "any floor on {statistic} of the judge {metric} in {run}, which is {value} ({lower} to {upper})", "statistic", "metric", "run", "value", "lower", "upper")
+	carriesOver  = check.Define("judge.assumes_carry_over", `that the judge "{metric}" errs on this run as it did on the data that it was validated on`, "metric")
+	noFloor      = check.Define("judge.no_floor", `any floor on {statistic} of the judge "{metric}" in {run}, which is {value} ({lower} to {upper})`, "statistic", "metric", "run", "value", "lower", "upper")
 )
 
 // A measure is one figure of the judge, with its floor if it has one.

@@ -37,7 +37,7 @@ func TestFloors(t *testing.T) {
 	st.Expect(t, judge.Plugin, []st.Want{
 		want("sound", confusion(97, 3, 5, 95), nil, beside+both, "pass pass", "/sensitivity…passed 97 of 100…failed 95 of 100…limit: any floor on agreement…is 0.96 (0.922 to 0.983)…/specificity"),
 		want("lenient", confusion(180, 0, 15, 5), nil, beside+both, "pass fail", "case q180: the judge passed it, and people failed it"),
-		want("lenient, on agreement alone", confusion(180, 0, 15, 5), nil, beside+floor, "pass", "limit: any floor on specificity of the judge m in fixture.input, which is 0.25"),
+		want("lenient, on agreement alone", confusion(180, 0, 15, 5), nil, beside+floor, "pass", `limit: any floor on specificity of the judge "m" in fixture.input, which is 0.25`),
 		want("few labels", confusion(5, 0, 0, 5), nil, beside+floor, "undecided", "about 7 more"),
 		want("few labels, fixed", confusion(5, 0, 0, 5), nil, beside+floor+"; sampled = false", "pass", ""),
 		want("graded", graded, nil, beside+floor, "error", "case q0: m is 4…set pass_at"),

@@ -205,7 +205,7 @@ func (s *Screen) traceDiff(d *engine.TraceDiff) {
 	s.ids("dropped by the candidate", d.Dropped)
 	s.ids("new in the candidate", d.New)
 	if d.Same+d.Different == 0 && d.Dropped.Count > 0 && d.New.Count > 0 {
-		s.Line("    %s", s.Paint(Dim, "No id is on both sides. --baseline-trace ID --trace ID compares any two."))
+		s.Line("    %s", s.Paint(Dim, "No id is on both sides. To pair traces by a field that names their case, give --set case=NAME. --baseline-trace ID --trace ID compares any two."))
 	}
 	for _, p := range d.Partings {
 		fork, remark := p.Course, ""

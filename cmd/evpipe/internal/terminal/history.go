@@ -46,7 +46,7 @@ func (s *Screen) History(h *engine.History) {
 	s.drift(h.Drift)
 	s.Line("")
 	List(s, "", h.Notes, mostDecisions)
-	s.Line("%s", s.Paint(Dim, "These are the bundles' own words; `evpipe verify BUNDLE` checks one."))
+	s.Line("%s", s.Paint(Dim, "The log does not verify these bundles; `evpipe verify BUNDLE` checks one."))
 }
 
 func (s *Screen) storedRuns(runs []engine.LoggedRun) {
@@ -169,7 +169,7 @@ func (s *Screen) Pruned(p *engine.Pruned, keep, days int) {
 	if p.DryRun {
 		did = "Would remove"
 		for _, b := range p.Removed {
-			s.Line("%s  %s", storedAt(b.Time), b.Bundle)
+			s.Line("%s would be removed: it was stored at %s.", b.Bundle, storedAt(b.Time))
 		}
 	}
 	for _, b := range first(p.Spared, mostDecisions) {
