@@ -113,7 +113,12 @@ func agent(name string) func(*sdk.Import) {
 				run.AddEvent(fmt.Appendf(nil, `{"node_id":%q,"payload":{%s},"seq":%d,"type":%q}`, node, fmt.Sprintf(payload, values...), seq, eventType))
 			}
 			emit(model.RunStarted, "ask", `"case":"c%d"`, i)
-			emit("input_received", "ask", `"text":"Refund order %d, please."`, 7000+i)
+			if i == 4 {
+				emit(model.LLMRequest, "ask", `"input":[{"content":"Be brief.","role":"system"},{"content":"Hi","role":"user"},{"content":"Yes?","role":"assistant"},`+
+					`{"parts":[{"content":"Refund it.","type":"text"},{"content":"40","type":"tool_result"}],"role":"user"}]`)
+			} else {
+				emit("input_received", "ask", `"text":"Refund order %d, please."`, 7000+i)
+			}
 			emit(model.ToolCalled, "find", `"args":{"order":%d},"call_id":"a","tool":"lookup"`, 7000+i)
 			emit(model.ToolResult, "find", `"call_id":"a","result":{"total":40},"tool":"lookup"`)
 			if name == "main" || i < soundChats {

@@ -114,6 +114,8 @@ func findingsShowTheirEvents(v visit) {
 }
 
 func conversation(v visit) {
+	v.showTrace("new-4", "")
+	v.want(each("#trace-talk .user .said", "e.textContent"), "Refund it.")
 	v.showTrace("new-2", "")
 	v.want(each("#trace-talk .said", "e.textContent"), "Refund order 7002, please.,card declined,I have sent 40 euros.")
 	v.want(each("#trace-talk .exchange", `[...e.children].map((box) => (box.querySelector("b") ?? box).textContent).join(" > ")`),

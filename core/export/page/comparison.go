@@ -67,7 +67,10 @@ type cause struct {
 	// Decision is the worst that took the view, or nil.
 	Decision *model.Decision
 	Cases    []lostCase
-	Slices   []lostSlice
+	// Slices failed a rule, or lost more often than the other cases. AlsoWorse may only have had their share of the loss.
+	Slices, AlsoWorse []lostSlice
+	// Shown says that the loss as a whole is more than chance explains, and Fixed that a rule takes the scores to never vary.
+	Shown, Fixed bool
 	// Dropped and Unscored count the baseline's cases that the candidate lacks, or has no score for.
 	Dropped, Unscored int
 	FlakyCases        limited[string]
@@ -87,18 +90,22 @@ type lostSlice struct {
 func (s *scores) causeOf(v *view, read *scoreview.Scores, shift cases.Shift) *cause {
 	changes := read.Pairs.Changes(read.Held(), v.LowerWins, worstKnown)
 	c := &cause{comparison: v.comparison, Dropped: read.Pairs.Dropped.Count, Unscored: changes.Unscored.Count, FlakyCases: limit(v.Flaky, mostFlagged)}
-	if len(v.Decisions) == 0 || c.Worse+c.Dropped+c.Unscored == 0 {
+	// A judge's decisions read the metric too, but are about the labels and not the baseline.
+	decisions := slices.DeleteFunc(slices.Clone(v.Decisions), isOfJudge)
+	if len(decisions) == 0 || c.Worse+c.Dropped+c.Unscored == 0 {
 		return nil
 	}
 	// A threshold may well have been missed before, so it points at the baseline only if a loss is shown.
-	c.Decision = v.Decisions[0]
-	blames := slices.ContainsFunc(v.Decisions, func(d *model.Decision) bool {
+	c.Decision = decisions[0]
+	blames := slices.ContainsFunc(decisions, func(d *model.Decision) bool {
 		return !d.IsPlainPass() && (shift.Worse || len(d.Also) >= len(v.Candidates))
 	})
 	if !blames && len(v.Broke) == 0 {
 		return nil
 	}
-	c.Slices = s.lostSlices(v, read, shift)
+	c.Slices, c.AlsoWorse = s.lostSlices(v, read, shift)
+	rule := s.index.Rule(c.Decision)
+	c.Shown, c.Fixed = shift.Worse, rule.Compares && !rule.Sampled && !rule.OverReruns()
 	// The cases of a slice that fails come before those of slices that pass.
 	if pairs := read.PairsOf(c.Decision); pairs != nil && pairs != read.Pairs {
 		if own := pairs.Changes(read.Held(), v.LowerWins, worstKnown); own.Worse.Count > 0 {
@@ -119,8 +126,8 @@ func (s *scores) causeOf(v *view, read *scoreview.Scores, shift cases.Shift) *ca
 	return c
 }
 
-// lostSlices returns the slices that a rule did not pass, and then those that a test shows to be worse.
-func (s *scores) lostSlices(v *view, read *scoreview.Scores, shift cases.Shift) (all []lostSlice) {
+// lostSlices returns the slices that fail a rule or hold the loss, and the others that a test shows to be worse.
+func (s *scores) lostSlices(v *view, read *scoreview.Scores, shift cases.Shift) (blamed, others []lostSlice) {
 	var found []cases.WorseSlice
 	for _, d := range limit(v.Decisions, mostCited).Shown {
 		if tag, value := s.index.SliceOf(d); tag != "" && d.State == model.Fail {
@@ -130,15 +137,19 @@ func (s *scores) lostSlices(v *view, read *scoreview.Scores, shift cases.Shift) 
 			}
 		}
 	}
-	for _, slice := range append(found, shift.Slices...) {
+	for i, slice := range append(found, shift.Slices...) {
 		search := searchFor(slice.Tag, slice.Value)
-		if at := slices.IndexFunc(all, func(other lostSlice) bool { return other.Search == search }); at >= 0 {
-			all[at].Concentrated = cmp.Or(all[at].Concentrated, slice.Concentrated)
-		} else if slice.Lost > 0 {
-			all = append(all, lostSlice{slice, search})
+		switch at := slices.IndexFunc(blamed, func(other lostSlice) bool { return other.Search == search }); {
+		case at >= 0:
+			blamed[at].Concentrated = cmp.Or(blamed[at].Concentrated, slice.Concentrated)
+		case slice.Lost == 0:
+		case i < len(found) || slice.Concentrated:
+			blamed = append(blamed, lostSlice{slice, search})
+		default:
+			others = append(others, lostSlice{slice, search})
 		}
 	}
-	return limit(all, mostCited).Shown
+	return limit(blamed, mostCited).Shown, limit(others, mostCited).Shown
 }
 
 // repeats reports whether another cause shows the same cases of the same runs.

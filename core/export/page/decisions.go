@@ -28,6 +28,8 @@ type decision struct {
 	Plot  *plot
 	// Cases is the address of the cases behind it, or "".
 	Cases string
+	// Judge is the address of the figures of the judge that it is about or depends on, or "".
+	Judge string
 	// Open findings show at once, and Folded ones on request.
 	Open   []finding
 	Folded limited[finding]
@@ -126,7 +128,8 @@ func (r *report) describeDecisions(all []model.Decision) {
 func (r *report) describe(row *decision) {
 	d, index := row.Decision, r.Scores.index
 	row.Plot, row.Where = plotEstimate(d.Estimate), strings.Join(index.Where(d), ", ")
-	if row.view != nil {
+	// The table of cases has a judge's verdicts, but not the labels that its figures hold them against.
+	if row.Judge = r.judgeLink(d); row.view != nil && !isOfJudge(d) {
 		row.Cases = row.view.Link("q", searchFor(index.SliceOf(d)))
 		if tag, id := index.SliceOf(d); tag == "case" && !row.view.caseIsTag {
 			row.Cases = row.view.Link("case", id)

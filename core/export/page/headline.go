@@ -71,9 +71,16 @@ func (d *decision) next() (words, link string) {
 	switch v := d.view; {
 	case d.State == model.Error:
 		return "Mend the input or the rule, and run again", "#" + d.Anchor
+	case d.State == model.Review && slices.ContainsFunc(d.Reasons(), func(f model.Finding) bool { return f.Code == "judge.not_passed" }):
+		return "Get its judge to pass, or have a person sign it off", cmp.Or(d.Judge, "#"+d.Anchor)
 	case d.State == model.Review:
 		return "Have a person review it, and sign it off", "#" + d.Anchor
-	case v != nil && v.cause != nil && v.cause.Worse > 0:
+	case d.State == model.Fail && isOfJudge(d.Decision):
+		if first >= 0 {
+			return "Read the cases on which the judge and people differ", "#" + d.Anchor
+		}
+		return "See all the figures of the judge and its raters", cmp.Or(d.Judge, "#"+d.Anchor)
+	case v != nil && !isOfJudge(d.Decision) && v.cause != nil && v.cause.Worse > 0:
 		words = "Read the " + count(v.cause.Worse, "case") + " that got worse"
 		if v.cause.Anchor != "" {
 			return words, "#" + v.cause.Anchor

@@ -90,6 +90,9 @@ func blocksOf[T any](blocks []T) []policyBlock {
 		for _, name := range []string{"name", "settings", "files", "also"} {
 			delete(fields, name)
 		}
+		maps.DeleteFunc(settings, func(name string, value json.RawMessage) bool {
+			return fields[name] != nil && slices.Equal(readable(fields[name]), readable(value))
+		})
 		for _, members := range []map[string]json.RawMessage{fields, settings} {
 			for _, name := range slices.Sorted(maps.Keys(members)) {
 				if value := members[name]; string(value) != "null" {

@@ -22,22 +22,29 @@ const (
 func (s *suite) rank() {
 	byName := map[string]*metric{}
 	var entries []ranking.Entry
+	// A sample of cases is ranked on one run of each system, which for a pool would not be the figure that is shown.
+	// So a pool is ranked only if every system is one.
 	options, scores := ranking.Options{OverReruns: true}, 0
 	for _, m := range s.Metrics {
-		if m.Statistic() != "mean" || len(m.Levels) < fewestRanked || slices.ContainsFunc(m.Levels, func(l *level) bool { return l.LowerWins != m.LowerWins }) {
+		if m.Statistic() == "mean" && len(m.Levels) >= fewestRanked {
+			options.OverReruns = options.OverReruns && !slices.ContainsFunc(m.Levels, func(l *level) bool { return !l.OverReruns() })
+		}
+	}
+	isLeftOut := func(l *level) bool { return len(l.Candidates) > 1 && !options.OverReruns }
+	for _, m := range s.Metrics {
+		levels := slices.DeleteFunc(slices.Clone(m.Levels), isLeftOut)
+		if m.Statistic() != "mean" || len(levels) < fewestRanked || slices.ContainsFunc(levels, func(l *level) bool { return l.LowerWins != m.LowerWins }) {
 			continue
 		}
 		byName[m.Metric], options.Metrics = m, append(options.Metrics, m.Metric)
-		for _, l := range m.Levels {
-			options.OverReruns, scores = options.OverReruns && l.OverReruns(), scores+l.Cases*len(m.Levels)
+		for _, l := range levels {
+			scores += l.Cases * len(levels)
 			if !slices.ContainsFunc(entries, func(e ranking.Entry) bool { return e.System == l.Label }) {
 				entries = append(entries, ranking.Entry{System: l.Label, Runs: l.Candidates})
 			}
 		}
 	}
-	// A sample of cases is ranked on one run of each system, which would not be the figure that is shown.
-	pooled := slices.ContainsFunc(entries, func(e ranking.Entry) bool { return len(e.Runs) > 1 })
-	if len(entries) == 0 || scores > mostRankedScores || pooled && !options.OverReruns {
+	if len(entries) == 0 || scores > mostRankedScores {
 		return
 	}
 	for i := range entries {
@@ -55,8 +62,10 @@ func (s *suite) rank() {
 		if m := byName[table.Name]; m != nil && table.Ranked {
 			s.RankClaim = ranked.Claim()
 			for _, l := range m.Levels {
-				if at := slices.IndexFunc(table.Systems, func(p *ranking.Place) bool { return p.System == l.Label }); at >= 0 {
-					l.Rank = table.Systems[at].Ranks()
+				if isLeftOut(l) {
+					l.Rank = "not ranked: it pools rounds"
+				} else if at := slices.IndexFunc(table.Systems, func(p *ranking.Place) bool { return p.System == l.Label }); at >= 0 {
+					l.Rank = "rank " + table.Systems[at].Ranks()
 				}
 			}
 		}

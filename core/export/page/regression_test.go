@@ -133,6 +133,63 @@ func shown(markup string) string {
 	return strings.Join(strings.Fields(html.UnescapeString(anyTag.ReplaceAllString(markup, " "))), " ")
 }
 
+// says checks the words of one part of a page.
+func (s sample) says(t *testing.T, start, end string, all ...string) {
+	t.Helper()
+	text := shown(between(t, s.text, start, end))
+	for _, words := range all {
+		if !strings.Contains(text, words) {
+			t.Errorf("%s does not say %q:\n%.1500s", start, words, text)
+		}
+	}
+}
+
+// failing scores some cases once, and fails the first few.
+func failing(cases, failed int) func(*sdk.Import) {
+	return func(in *sdk.Import) {
+		run := in.NewRun()
+		for i := range cases {
+			score := sdk.Score{Case: caseID(i), Metric: "correct", Tags: []model.Tag{{Name: "half", Value: strconv.Itoa(i % 2)}}}
+			if i >= failed {
+				score.Value = 1
+			}
+			run.AddScore(score)
+		}
+	}
+}
+
+func TestLossAcrossTheBoardBlamesNoSlice(t *testing.T) {
+	for setting, words := range map[string]string{"": "0 better. The loss is more than chance explains", "sampled = false": "0 better. " + caseID(0)} {
+		s := renderWith(t, fmt.Sprintf(`checker "compare" "steady" {
+			input       = importer.fixture.new
+			baseline    = importer.fixture.main
+			metric      = "correct"
+			no_worse_by = 0.05
+			%s
+		}`, setting), compare.Plugin, sdktest.Fixtures{"new": failing(80, 40), "main": failing(80, 0)})
+		s.says(t, `<section id="causes"`, "</section>", words, "of cases Worse in half=0 (20 of 40), half=1 (20 of 40). Cases there are not shown")
+	}
+}
+
+func TestAPoolLeavesTheOthersRanked(t *testing.T) {
+	rounds := func(in *sdk.Import) {
+		failing(20, 1)(in)
+		failing(20, 2)(in)
+	}
+	s := renderWith(t, `checker "threshold" "rounds" {
+		input    = importer.fixture.pool
+		metric   = "correct"
+		over     = "reruns"
+		at_least = 0.1
+	}
+	checker "threshold" "floor" {
+		input    = [importer.fixture.a, importer.fixture.b, importer.fixture.c]
+		metric   = "correct"
+		at_least = 0.1
+	}`, threshold.Plugin, sdktest.Fixtures{"pool": rounds, "a": failing(80, 0), "b": failing(80, 30), "c": failing(80, 60)})
+	s.says(t, "Systems side by side", `id="cases"`, "do not all have the same cases", "fixture.a rank 1 ", "fixture.c rank 3 ", "not ranked: it pools rounds")
+}
+
 func TestRegressionIsExplained(t *testing.T) {
 	s := regressed(t)
 	for _, part := range []struct {
@@ -155,12 +212,7 @@ func TestRegressionIsExplained(t *testing.T) {
 		}},
 		{"Systems side by side", `id="cases"`, []string{"main rank 1 1 ", "The mean of each round: 0.75, 0.7417", "0.99998", "tier has 6 more values", "lang (no value)"}},
 	} {
-		text := shown(between(t, s.text, part.start, part.end))
-		for _, words := range part.says {
-			if !strings.Contains(text, words) {
-				t.Errorf("%s does not say %q:\n%.1500s", part.start, words, text)
-			}
-		}
+		s.says(t, part.start, part.end, part.says...)
 	}
 	if first := between(t, s.text, "<header", "</header>"); strings.Contains(first, "sha256") || strings.Contains(first, "no rule covers") {
 		t.Error("the first screen has a digest or a standing caveat")

@@ -29,6 +29,7 @@ type report struct {
 	Version string
 
 	Decisions limited[*decision]
+	Judges    limited[*judge]
 	Scores    *scores
 	Traces    []traceSurvey // one for each run
 	Graph     *graph.Graph
@@ -65,9 +66,11 @@ type islandRun struct {
 	ID       string                   `json:"id"`
 	System   string                   `json:"system"`
 	Segments map[string]bundle.Extent `json:"segments"`
-	Keep     string                   `json:"keep"`
-	Traces   traceSurvey              `json:"traces"`
-	Rulings  []ruling                 `json:"rulings"` // on its traces
+	// Keep says how to keep the text of its cases, and KeepInput that of its users. Either may be "".
+	Keep      string      `json:"keep"`
+	KeepInput string      `json:"keepInput"`
+	Traces    traceSurvey `json:"traces"`
+	Rulings   []ruling    `json:"rulings"` // on its traces
 	// Traced has the places of the runs with the traces behind its scores.
 	Traced []int `json:"traced"`
 }
@@ -102,6 +105,7 @@ func newReport(b *bundle.Bundle, pins model.Pins) (r *report, err error) {
 	if r.files, err = readFiles(b); err != nil {
 		return nil, err
 	}
+	r.Judges = describeJudges(decisions)
 	r.describeDecisions(decisions)
 	r.data.Drawing = r.newDrawing()
 	modules := modulesOf(b.Context.Origins)
@@ -122,7 +126,7 @@ func (r *report) fillIsland() error {
 			return err
 		}
 		rulings := append([]ruling{}, r.rulings[run.ID]...)
-		r.data.Runs = append(r.data.Runs, islandRun{run.ID, run.System.Name, extents, howToKeep(run), r.Traces[i], rulings, r.traced(run.ID)})
+		r.data.Runs = append(r.data.Runs, islandRun{run.ID, run.System.Name, extents, howToKeep(run), howToKeepInput(run, r.Policy), r.Traces[i], rulings, r.traced(run.ID)})
 	}
 	r.data.Views, r.data.AnswerFields = r.Scores.told(), scoreview.AnswerFields
 	r.data.Tones, r.data.PieceSize, r.data.TraceField = tones(), htmlzip.PieceSize, model.TraceField

@@ -55,7 +55,7 @@ type level struct {
 	Histogram *histogram
 	Rounds    limited[string]
 	Slices    *slicing
-	// Rank is the range of places that the system could have, or "".
+	// Rank says which places the system could have, or why it alone has none. It may be "".
 	Rank string
 }
 
@@ -194,6 +194,11 @@ func (s *suite) Lone() *bundle.Run {
 		return s.runs[0]
 	}
 	return nil
+}
+
+// Uneven reports whether the systems have different numbers of cases, so that their order may say little.
+func (m *metric) Uneven() bool {
+	return slices.ContainsFunc(m.Levels, func(l *level) bool { return l.Cases+l.Missing != m.Levels[0].Cases+m.Levels[0].Missing })
 }
 
 // align names the systems, puts the best first, and draws them on one axis.

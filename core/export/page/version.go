@@ -14,7 +14,7 @@ import (
 
 // layoutVersion must rise whenever a bundle renders to other bytes, for any reason but
 // a reworded note. It is the first half of the render version.
-const layoutVersion = 2
+const layoutVersion = 3
 
 var noteCode = lazy.Regexp(`"code":"([\w.]+)"`)
 

@@ -2,7 +2,6 @@ package page
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"net/url"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/evpipe/evpipe/core/bundle"
 	"github.com/evpipe/evpipe/core/check/cases"
+	"github.com/evpipe/evpipe/core/export"
 	"github.com/evpipe/evpipe/core/internal/scoreview"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/stats"
@@ -172,8 +172,7 @@ func (s *scores) told() []told {
 func searchFor(tag, value string) string {
 	quote := func(text string) string {
 		if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"=(`, r) }) {
-			quoted, _ := json.Marshal(text) // any string can be written
-			return string(quoted)
+			return export.Compact(text)
 		}
 		return text
 	}
@@ -184,22 +183,3 @@ func searchFor(tag, value string) string {
 }
 
 const noValue = "(no value)"
-
-// keepExamples has, by importer, the fields that hold a case's input and its answer.
-var keepExamples = map[string]string{
-	"inspect": `"input", "output", "target"`, "promptfoo": `"vars", "output"`, "lm-eval": `"doc", "filtered_resps"`,
-	"openai-evals": `"prompt", "sampled"`, "junit": `"message"`, "ctrf": `"message"`, "swe-bench": `"failed_tests"`,
-	"deepeval": `"input", "output"`, "helm": `"input", "output"`, "langfuse": `"input", "output"`, "eee": `"input", "output"`,
-}
-
-// howToKeep says which setting would have kept the text of a run's cases.
-func howToKeep(run *bundle.Run) string {
-	kind, name, _ := strings.Cut(run.Importer, ".")
-	switch fields, known := keepExamples[kind]; {
-	case cases.IsStored(run):
-		return "Set keep on the importer of the pipeline that made this stored run, and run that again."
-	case known:
-		return fmt.Sprintf("Add keep = [%s] to importer %q %q, and run again.", fields, kind, name)
-	}
-	return fmt.Sprintf("Add keep = [...] with the fields of the input and the answer to importer %q %q, and run again.", kind, name)
-}

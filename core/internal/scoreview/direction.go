@@ -37,7 +37,7 @@ func (d Direction) String() string {
 	if d.IsLower() {
 		text = "lower is better"
 	}
-	return text + [...]string{" (assumed)", " (by the rule's bound)", " (as the file declares)", " (as the rule sets)"}[d.Source]
+	return text + [...]string{" (assumed)", " (by the rule's bound)", " (according to the importer)", " (as the rule sets)"}[d.Source]
 }
 
 // Declared returns the direction that some runs declare, or else the one that the metric's name suggests.

@@ -75,7 +75,12 @@ func (r *reducer) steps(p *piece, v *jsonio.Value, agent string) {
 func (r *reducer) step(p *piece, step *jsonio.Value, modelName string) {
 	switch source := text(step, "source"); source {
 	case "user":
-		p.add(item{kind: prompt})
+		if it := p.add(item{kind: prompt}); r.keeper.Wants("input") {
+			it.value = text(step, "message")
+			for _, part := range step.GetArray("message") {
+				it.value = joinLines(it.value, text(part, "text"))
+			}
+		}
 	case "system":
 	case "agent":
 		count := ingest.WholeNumber(step.Get("llm_call_count"), 1)

@@ -30,6 +30,7 @@ func (r *reducer) message(p *piece, v *jsonio.Value) {
 		theReply()
 	}
 	var isPrompt, hasResult, hasCall, writesCall, inStep bool
+	var asked string
 	for part := range r.chat.Parts(v) {
 		switch part.Kind {
 		case chat.Step:
@@ -43,6 +44,8 @@ func (r *reducer) message(p *piece, v *jsonio.Value) {
 			if isPrompt = !part.FromModel; part.FromModel {
 				r.say(theReply(), part.Value)
 				writesCall = writesCall || p.format == messageList && chat.WritesCall(part.Value)
+			} else if r.keeper.Wants("input") {
+				asked = joinLines(asked, jsonio.Text(part.Value))
 			}
 		case chat.Called:
 			if hasCall = true; string(part.Name) == "multi_tool_use.parallel" { // its arguments hold the real calls
@@ -69,7 +72,7 @@ func (r *reducer) message(p *piece, v *jsonio.Value) {
 		r.unknown(p, "call in text", v)
 	}
 	if (isPrompt || role == "user") && !hasResult && head == none && role != "system" && role != "developer" && text(v, "type") != "mcp_approval_response" {
-		if p.add(item{kind: prompt}); p.format == messageList && p.content == "" {
+		if p.add(item{kind: prompt, value: asked}); p.format == messageList && p.content == "" {
 			p.content = jsonio.Digest(cmp.Or(v.Get("content"), v.Get("parts"), v.Get("data", "content"), v.Get("kwargs", "content")))
 		}
 	}

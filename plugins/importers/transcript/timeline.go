@@ -20,6 +20,7 @@ type timeline struct {
 	*events.Builder
 	of      *conversation
 	opening []byte // the payload of run_started
+	asked   string // what users have said since the model was last called, if that is kept
 	running []*item
 	calls   int
 	replies int
@@ -38,7 +39,7 @@ func (l *timeline) writeAll() {
 				l.end(model.RunFinished)
 			}
 			l.start()
-			l.answered = false
+			l.answered, l.asked = false, joinLines(l.asked, it.value)
 		case it.kind == begin:
 			l.start()
 			l.marked = true
@@ -99,6 +100,10 @@ func (l *timeline) writeReply(it *item) {
 	l.models = addNames(l.models, it.name)
 	if l.of.format != codexStream {
 		l.AddString("call_id", id)
+		if it.agent == "" && l.asked != "" {
+			l.AddJSON("input", l.keeper.Narrow("input", `[{"content":`+string(canon.AppendString(nil, l.asked))+`,"role":"user"}]`))
+			l.asked = ""
+		}
 		l.AddString("model", it.name)
 		l.emit(model.LLMRequest, it.agent)
 	}

@@ -17,7 +17,7 @@ import (
 
 type settings struct {
 	Path     sdk.Files   `json:"path" required:"true" doc:"The transcripts. Together they make one run."`
-	Keep     ingest.Keep `json:"keep" doc:"Private fields to store in the bundle: args, result, text, error. Use a dot to keep only a part, as in args.order."`
+	Keep     ingest.Keep `json:"keep" doc:"Private fields to store in the bundle: args, result, text, error, input. Use a dot to keep only a part, as in args.order."`
 	Redact   []string    `json:"redact" doc:"Parts of the kept fields to leave out, as dotted paths. Copies of their values are left out too. End one with ? if it may be absent."`
 	Case     string      `json:"case" doc:"The key that names a conversation's test case, as a dotted path."`
 	Attempt  string      `json:"attempt" doc:"The key that tells the repeats of a case apart."`

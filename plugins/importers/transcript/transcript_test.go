@@ -135,6 +135,26 @@ func TestPrivateTextStaysOut(t *testing.T) {
 	}
 }
 
+func TestUsersTurnsAreKeptOnRequest(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "chat.json")
+	err := os.WriteFile(path, []byte(`[{"role":"system","content":"SECRET"},{"role":"user","content":"Hi"},{"role":"user","content":[{"type":"text","text":"there"}]},
+		{"role":"assistant","content":"Yes?"},{"role":"user","content":"Bye"},{"role":"assistant","content":"Bye"}]`), 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := read(t, path, `keep = ["input"]`)
+	var kept []any
+	for _, e := range eventsOf(t, sdktest.Traces(t, run)[0]) {
+		if input, has := e.Payload["input"]; has {
+			kept = append(kept, e.Type, input)
+		}
+	}
+	const want = "[llm_request [map[content:Hi\nthere role:user]] llm_request [map[content:Bye role:user]]]"
+	if got := fmt.Sprint(kept); got != want || !slices.Contains(run.Withheld, "input") {
+		t.Errorf("kept %q, and withheld %v", got, run.Withheld)
+	}
+}
+
 func TestPatternsAreFoundInTextThatIsNotKept(t *testing.T) {
 	path, _ := filepath.Abs(filepath.Join("testdata", "claude-session.jsonl"))
 	var found []string

@@ -105,6 +105,6 @@ export function answersOf(cases, at, details) {
 
 /** Returns a line for each side of a view that kept no text, which names the setting that keeps it. */
 export function adviceOn(view) {
-  const bare = view.sides.filter((side) => side.length).map(([place]) => data.runs[place]).filter((run) => !keepsText(run));
+  const bare = view.sides.filter((side) => side.length).map(([place]) => data.runs[place]).filter((run) => run.keep && !keepsText(run));
   return bare.map((run) => make("p", { class: "advice" }, `No text was kept of the cases of ${run.id}. ${run.keep}`));
 }

@@ -65,8 +65,8 @@ class Catalogue {
   }
 
   valuesOf(trace, name) {
-    if (name === "rule") return [...new Set(this.rulings.findingsOn(trace).map(({ ruling }) => ruling.name))];
-    if (name === "status") return [...new Set([spaced(trace.status), this.rulings.statusOf(trace)[1]])];
+    if (name === "rule") return this.rulings.findingsOn(trace).map(({ ruling }) => ruling.name);
+    if (name === "status") return [spaced(trace.status), this.rulings.statusOf(trace)[1]];
     if (name === "tool") return [...(trace.tools ?? [])];
     return [name === "case" ? this.caseOf(trace) : (trace.tags?.get(name) ?? "")];
   }
@@ -79,7 +79,7 @@ class Catalogue {
   /** Returns [value, count] for each value of a tag, the commonest first. */
   tally(name) {
     const counts = new Map();
-    for (const trace of this.traces) for (const value of this.valuesOf(trace, name)) counts.set(value, (counts.get(value) ?? 0) + 1);
+    for (const trace of this.traces) for (const value of new Set(this.valuesOf(trace, name))) counts.set(value, (counts.get(value) ?? 0) + 1);
     return [...counts].sort((a, b) => b[1] - a[1]);
   }
 

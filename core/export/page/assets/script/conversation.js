@@ -1,9 +1,10 @@
 // A trace as a conversation, with each tool call beside its result. A long one is shown a stretch at a time.
-import { textOf } from "./c1.js";
+import { quoted, textOf } from "./c1.js";
 import { shared } from "./difference.js";
 import { clipped, counted, make, put, reveal, spaced, toned, Turns } from "./dom.js";
 import { toneOfEvent } from "./events.js";
 import { payloadList, valueBlock } from "./payload.js";
+import { newlySaid } from "./prompts.js";
 
 const STRETCH = 200;
 const SPEAKERS = { input_received: "User", llm_request: "Prompt", llm_response: "Model" };
@@ -15,6 +16,7 @@ const PLUMBING = ["tool", "call_id", "overlaps"];
 
 const textIn = (event, name) => (event.fields.has(name) && event.fields.get(name) !== "null" ? textOf(event.fields.get(name)) : "");
 const speechOf = (event) => SPEECH.find((name) => textIn(event, name));
+const userWordsIn = ({ type, fields }) => (type === "llm_request" && fields.has("input") ? newlySaid(fields.get("input")) : null);
 // A reply with an empty text only called tools, which have turns of their own.
 const isRoutine = ({ type, fields }) => ROUTINE.includes(type) || (type === "llm_response" && fields.get("text") === '""');
 
@@ -25,7 +27,7 @@ function turnsOf(events) {
     const agrees = (call, name) => !textIn(call, name) || !textIn(event, name) || textIn(call, name) === textIn(event, name);
     const call = ENDINGS.includes(event.type) ? waiting.findIndex(([each]) => agrees(each, "call_id") && agrees(each, "tool")) : -1;
     if (call >= 0) waiting.splice(call, 1)[0].push(event);
-    else if (!isRoutine(event) || event.finding || speechOf(event)) turns.push([event]);
+    else if (!isRoutine(event) || event.finding || (event.userWords ?? speechOf(event))) turns.push([event]);
     if (event.type === "tool_called") waiting.push(turns.at(-1));
   }
   return turns;
@@ -63,7 +65,8 @@ export class Conversation {
     const read = [];
     for (let at = from; at < to && !stale(); at++) {
       const finding = findings.find(({ event }) => event === at) ?? findings.find(({ partner }) => partner === at);
-      read.push({ at, type: events.type(at), fields: await events.fields(at), finding });
+      const event = { at, type: events.type(at), fields: await events.fields(at), finding };
+      read.push({ ...event, userWords: userWordsIn(event) });
     }
     if (stale()) return;
     [this.#boxes, this.calls] = [[], []];
@@ -83,6 +86,7 @@ export class Conversation {
   #turn([event, ending]) {
     if (event.type === "tool_called") return this.#call(event, ending);
     if (ENDINGS.includes(event.type)) return make("li", { class: "exchange" }, this.#lacking("No call", this.from > 0), this.#ending(event, textIn(event, "tool")));
+    if (event.userWords) return make("li", {}, this.#box(event, "speech user", "User", "", valueBlock(quoted(event.userWords))));
     const [speaker, speech] = [Object.hasOwn(SPEAKERS, event.type) && SPEAKERS[event.type], speechOf(event)];
     if (speaker && speech) return make("li", {}, this.#box(event, "speech " + speaker.toLowerCase(), speaker, textIn(event, "model"), valueBlock(event.fields.get(speech))));
     const title = event.type === "llm_response" ? `Model${event.fields.has("text") ? "" : " (its text was not kept)"}` : spaced(clipped(event.type, 100));

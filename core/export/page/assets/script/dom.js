@@ -91,12 +91,12 @@ export function reveal(element, pane) {
   pane.scrollBy(lack("left", "right"), lack("top", "bottom"));
 }
 
-/** Calls back once typing pauses. */
+/** Calls back after typing, and only once for the keys that came while the page was busy. */
 export function onTyping(input, callback) {
   let timer;
   input.addEventListener("input", () => {
     clearTimeout(timer);
-    timer = setTimeout(callback, 60);
+    timer = setTimeout(callback, 10);
   });
 }
 

@@ -97,6 +97,7 @@ export class Grid {
   }
 
   paint() {
+    const height = this.element.clientHeight; // to ask once the rows are in would lay the page out again
     const first = Math.floor(this.#offset / ROW_HEIGHT);
     const end = Math.min(first + Math.ceil(this.#room() / ROW_HEIGHT) + 1, this.#length);
     const rows = [];
@@ -108,7 +109,7 @@ export class Grid {
       }, cells));
     }
     put(this.body, rows);
-    this.window.style.maxHeight = this.element.clientHeight + "px";
+    this.window.style.maxHeight = height + "px";
     this.body.style.transform = `translateY(${first * ROW_HEIGHT - this.#offset}px)`;
     if (this.#chosen >= first && this.#chosen < end) {
       this.element.setAttribute("aria-activedescendant", `${this.element.id}-${this.#chosen}`);

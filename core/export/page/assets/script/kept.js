@@ -7,14 +7,18 @@ const MOST_SEARCHED = 24 << 20;
 
 const runsOf = (view) => view.sides.flat().map((place) => data.runs[place]);
 
+// The cases in each segment that has been read for searching, so that choosing a case need not read them all again.
+const idsIn = new Map();
+
 export const keepsText = (run) => segmentsOf(run, "details-").length > 0;
 
 /** Returns the details of some cases in a view's runs, each as {run, case, attempt, fields}. */
 export async function detailsOf(view, ids, stale) {
   const needles = ids.map((id) => `"case":${quoted(id)},`);
   const found = [];
+  const holds = (segment) => !idsIn.has(segment) || ids.some((id) => idsIn.get(segment).includes(id));
   for (const run of runsOf(view)) {
-    for await (const [, lines] of eachSegment(segmentsOf(run, "details-"))) {
+    for await (const [, lines] of eachSegment(segmentsOf(run, "details-").filter(holds))) {
       if (stale()) return [];
       for (const line of lines) if (needles.some((needle) => line.includes(needle))) found.push({ ...JSON.parse(line), run });
     }
@@ -34,11 +38,13 @@ export function textsOf(view) {
 async function readTexts(segments) {
   if (segments.reduce((sum, { size }) => sum + size, 0) > MOST_SEARCHED) return null;
   const texts = new Map();
-  for await (const [, lines] of eachSegment(segments)) {
-    for (const line of lines) {
+  idsIn.clear();
+  for await (const [segment, lines] of eachSegment(segments)) {
+    idsIn.set(segment, lines.map((line) => {
       const { case: id, fields } = JSON.parse(line);
       texts.set(id, `${texts.get(id) ?? ""}\n${Object.values(fields).join("\n").toLowerCase()}`);
-    }
+      return id;
+    }));
   }
   return texts;
 }

@@ -103,6 +103,7 @@ export class Reader {
     if (stale()) return;
     byId("other-side").hidden = !this.beside.value;
     put(byId("trace-side"), make("b", {}, "Conversation"), this.beside.value && make("span", { class: "count" }, events.run.id));
+    put(byId("trace-advice"), events.run.keepInput);
     if (this.beside.value) await this.#tellOther(Number(this.beside.value), stale);
     if (stale()) return;
     this.isOpen = true;
