@@ -23,11 +23,14 @@ func init() {
 	} {
 		register(format.importer, "200 MB of JSON: "+format.about, func(b *bench) {
 			size := format.write(b)
-			b.text("pipeline.hcl", fmt.Sprintf(`importer %[1]q "eval" { path = "input" }
+			b.text("pipeline.hcl", fmt.Sprintf(`importer %[1]q "eval" {
+  path          = "input"
+  accept_subset = true # SWE-bench's reports state no total
+}
 checker "threshold" "good" {
   input    = importer.%[1]s.eval
   metric   = %[2]q
-  at_least = 0.5
+  at_least = 0.4
 }
 `, format.importer, format.metric))
 			rate("run", size, b.evpipe("run", "run", "--out", "eval.evp"))

@@ -67,7 +67,7 @@ func (c coverage) add(dir string, args []string) (isNew bool) {
 }
 
 // sizeless matches the commands that read no input that could be large.
-var sizeless = regexp.MustCompile(`^command (completion|keygen|plugin|recorder|version)\b`)
+var sizeless = regexp.MustCompile(`^command (completion|keygen|module|plugin|recorder|version)\b`)
 
 // reportCoverage says what no scenario timed, and reports whether all was.
 func reportCoverage(small, large coverage) (complete bool) {

@@ -25,6 +25,7 @@ func init() {
 		peer := b.peer("oloproof scores import", "oloproof==0.1.0a20", "oloproof", "scores", "import", "before.csv", "after.csv")
 		diff := b.evpipe("diff", "diff", "before.csv", "after.csv")
 		b.evpipe("diff, as a gate", "diff", "before.csv", "after.csv", "--no-worse-by", "0.5")
+		b.evpipe("plan", "plan", "before.csv")
 		faster("diff against oloproof", diff, peer)
 	})
 }

@@ -21,6 +21,7 @@ func init() {
 		b.evpipeExits(pending, "run, governed-assistant", "run", "-f", "examples/governed-assistant/pipeline.hcl")
 
 		b.evpipe("version", "version")
+		b.evpipe("module", "module", "evpipe/agent/v1")
 		b.evpipe("plugin list", "plugin", "list")
 		b.evpipe("plugin docs", "plugin", "docs", "threshold")
 		b.without("mine").evpipe("plugin new", "plugin", "new", "mine", "--lang", "python")

@@ -50,11 +50,12 @@ func callFor(args []string) call {
 	text := func(name string) *string { return flags.String(name, "", "") }
 	file, out, to, key, sign := flags.StringP("file", "f", "", ""), text("out"), text("to"), text("key"), text("sign")
 	as, trace, sources, margin := text("as"), text("trace"), flags.Bool("sources", false, ""), flags.Float64("no-worse-by", 0, "")
+	set, metric, count := flags.StringToString("set", nil, ""), text("metric"), flags.Int("count", 0, "")
 	flags.Bool("policy", false, "") // it stands for no decision
 	if flags.Parse(args[1:]) != nil {
 		return nil
 	}
-	source, reading := engine.Source{Path: *file}, engine.Reading{As: *as}
+	source, reading := engine.Source{Path: *file}, engine.Reading{As: *as, Settings: *set}
 	pins := engine.VerifyOptions{Bundle: flags.Arg(0), Key: *key, Sources: *sources}
 	switch args[0] {
 	case "run":
@@ -84,6 +85,18 @@ func callFor(args []string) call {
 			}
 			return comparison.Gate, nil
 		}
+	case "rank":
+		return with(e.Rank, engine.RankOptions{Paths: flags.Args(), Reading: reading})
+	case "plan":
+		return with(e.Plan, engine.PlanOptions{Path: flags.Arg(0), Reading: reading})
+	case "label":
+		return with(e.Label, engine.LabelOptions{Paths: flags.Args(), Metric: *metric, Count: *count, Out: *out})
+	case "promote":
+		return with(e.Promote, engine.PromoteOptions{Project: ".", Names: []string{*as}})
+	case "site":
+		return with(e.Site, engine.SiteOptions{Project: ".", Out: *out})
+	case "get":
+		return with(e.Get, engine.GetOptions{Pipeline: source})
 	case "graph":
 		return with(e.Graph, engine.GraphOptions{Run: flags.Arg(0), Pipeline: source, Out: *out})
 	case "log":
