@@ -69,7 +69,7 @@ type cause struct {
 	Cases    []lostCase
 	// Slices failed a rule, or lost more often than the other cases. AlsoWorse may only have had their share of the loss.
 	Slices, AlsoWorse []lostSlice
-	// Shown says that the loss as a whole is more than chance explains, and Fixed that a rule takes the scores to never vary.
+	// Shown says that the whole loss is more than chance explains, and Fixed that a rule takes the scores to never vary.
 	Shown, Fixed bool
 	// Dropped and Unscored count the baseline's cases that the candidate lacks, or has no score for.
 	Dropped, Unscored int
