@@ -150,7 +150,9 @@ func (g *Gate) protected(names []string) []string {
 	covers := g.plan.Covering(slices.Concat(g.plan.RulePatterns(), g.protectList()))
 	targets := map[string]bool{} // a link among the rules' files can lead anywhere
 	for _, f := range g.plan.RuleFiles() {
-		targets[pipeline.RealPath(f.Path)] = true
+		for _, step := range append(pipeline.Route(f.Path), pipeline.RealPath(f.Path)) {
+			targets[step] = true
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		path := g.repo.Path(name)

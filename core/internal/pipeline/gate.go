@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -82,18 +83,42 @@ func (plan *Plan) RuleFiles() (files []File) {
 func (p *Pipeline) Covering(patterns []string) func(path string) bool {
 	type start struct{ base, glob string }
 	var starts []start
+	links := map[string]bool{}
 	for _, pattern := range patterns {
 		base, glob := splitGlob(RealPath(p.Dir), pattern)
 		starts = append(starts, start{base, glob}, start{RealPath(base), glob})
+		for _, step := range Route(base) {
+			links[step] = true
+		}
 	}
 	return func(path string) bool {
-		return slices.ContainsFunc(starts, func(s start) bool {
+		return links[path] || slices.ContainsFunc(starts, func(s start) bool {
 			if within := path + string(filepath.Separator); strings.HasPrefix(s.base, within) {
 				return true // a link or a submodule on the way there
 			}
 			return matchesBelow(s.base, s.glob, path)
 		})
 	}
+}
+
+// Route returns each link on the way to an absolute path, and then where they lead, which need not exist.
+func Route(path string) (steps []string) {
+	const mostLinks = 255
+	top := func(path string) string { return filepath.VolumeName(path) + string(filepath.Separator) }
+	names := func(path string) []string {
+		return strings.Split(filepath.ToSlash(path[len(filepath.VolumeName(path)):]), "/")
+	}
+	at, rest := top(path), names(path)
+	for len(rest) > 0 && len(steps) < mostLinks {
+		at, rest = filepath.Join(at, rest[0]), rest[1:]
+		if target, err := os.Readlink(at); err == nil {
+			steps, at, rest = append(steps, at), filepath.Dir(at), append(names(target), rest...)
+			if filepath.IsAbs(target) {
+				at = top(target)
+			}
+		}
+	}
+	return append(steps, at)
 }
 
 // IsClutter reports whether a path with forward slashes is among what tools leave in folders.

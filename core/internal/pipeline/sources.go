@@ -76,7 +76,7 @@ func (p *Pipeline) list(folder string) ([]string, error) {
 		return []string{"main.hcl"}, nil
 	}
 	if !isFetched(folder) {
-		p.written[path.Join(folder, "*.hcl")] = true // so that a new file counts as a change too
+		p.written[path.Join(literally(folder), "*.hcl")] = true // so that a new file counts as a change too
 	}
 	return p.treeOf(folder).List(folder)
 }
@@ -87,11 +87,15 @@ func (p *Pipeline) read(name string) ([]byte, error) {
 	}
 	text, err := p.treeOf(name).Read(name)
 	if err != nil {
+		p.written[literally(name)] = true // try() may go on without the file, so its loss changes the rules
 		return nil, fmt.Errorf("%s cannot be read: %w", name, fileio.WithoutPath(err))
 	}
 	p.written[name] = true
 	return text, nil
 }
+
+// literally returns a pattern that matches just this path, even if no file has it.
+var literally = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "[{]").Replace
 
 // A place is the folder of a module or a plugin.
 type place struct {
@@ -192,7 +196,8 @@ func (p *Pipeline) fromLock(source fetch.Source, _ string) (fetch.Package, error
 	if err := found.Check(p.Dir); err != nil {
 		return found, fmt.Errorf("%s %w. Run `%s`, which fetches commit %.12s", source, err, p.getCommand(), pin.Commit)
 	}
-	p.packages[source.String()] = found
+	// A program may use any file of the folder, and the pin leaves out those that running it makes.
+	p.packages[source.String()], p.written[found.Dir()] = found, true
 	return found, nil
 }
 
