@@ -3,6 +3,8 @@
 import fnmatch
 import json
 import os
+import re
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +18,7 @@ from .results import Error, Result
 
 _FIXTURES = ("record_score", "record_event", "record_property")
 _VARIABLE = "pytest"
+_COLLECTING = ("testpaths", "norecursedirs", "python_files", "python_classes", "python_functions")
 
 
 def _fixtures(item: pytest.Item) -> list[str]:
@@ -79,6 +82,8 @@ class Recording(Roll):
         self.tries: dict[str, list[_Try]] = {}
         self.running: dict[tuple[str, object], _Try] = {}
         self.uncollected: list[str] = []
+        self.caseless: set[str] = set()
+        self.reads_outcomes = False
         self.holds = True
         self.said = ""
 
@@ -94,6 +99,8 @@ class Recording(Roll):
         one, is_expected = self.running[key], hasattr(report, "wasxfail")
         for fixture, text in getattr(report, "evpipe_records", ()):
             one.records.setdefault(fixture, []).extend([json.loads(text)] if text else [])
+        if report.skipped and "got empty parameter set" in f"{report.longrepr} {getattr(report, 'wasxfail', '')}":
+            self.caseless.add(report.nodeid)
         one.called |= report.when == "call"
         one.skipped |= report.skipped and not is_expected
         one.broke |= not report.passed
@@ -112,9 +119,13 @@ class Recording(Roll):
             )
         if not self.selected:
             return "no test was run"
-        records = any(self.selected.values())  # if none does, what the gate reads is which tests passed
-        if left_out := [test for test, fixtures in self.deselected.items() if fixtures or not records]:
+        # If no test records, what the gate reads is which tests passed.
+        all_count = self.reads_outcomes or not any(self.selected.values())
+        if left_out := [test for test, fixtures in self.deselected.items() if fixtures or all_count]:
             return f"{_some(left_out)} deselected"
+        # pytest lists such a test once, so cases that failed to load would weigh as one missing score.
+        if caseless := [test for test in sorted(self.caseless) if self.selected.get(test) or all_count]:
+            return f"{_some(caseless)} parametrized with no cases. If that is meant, skip it with a skipif mark"
         if unrun := [test for test in self.selected if test not in self.tries or not self.tries[test][-1].ended]:
             return f"{_some(unrun)} not run to the end"
         return None
@@ -181,9 +192,11 @@ class Gate(Recording):
         self.is_for_whole_suite = is_for_whole_suite
         self.report = Path(self.folder, "junit.xml")
         self.users_report: Optional[Path] = None
+        text = pipeline.read_text(encoding="utf-8", errors="replace")
+        self.reads_outcomes = "junit.xml" in text and re.search(r'\bmetric\s*=\s*"pass"', text) is not None
         if chosen := config.getoption("xmlpath", None):
             self.users_report = Path(os.path.expanduser(os.path.expandvars(chosen))).absolute()
-        elif "junit.xml" in pipeline.read_text(encoding="utf-8", errors="replace"):
+        elif "junit.xml" in text:
             config.option.xmlpath = str(self.report)
 
     def gap(self) -> Optional[str]:
@@ -191,8 +204,12 @@ class Gate(Recording):
         if gap or not self.is_for_whole_suite:
             return gap
         here, root = self.config.invocation_params.dir, self.config.rootpath
-        if any(str(argument).startswith("--ignore") for argument in self.config.invocation_params.args):
+        typed = [*map(str, self.config.invocation_params.args), *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))]
+        if any(argument.startswith("--ignore") for argument in typed):
             return "--ignore leaves out a part of it"
+        for override in self.config.getoption("override_ini", None) or ():
+            if (setting := override.partition("=")[0]) in _COLLECTING and any(override in one for one in typed):
+                return f"-o {setting} changes which tests it has"
         given = [(here / argument).resolve() for argument in self.config.args]
         suite = [path for pattern in self.config.getini("testpaths") for path in root.glob(pattern) if pattern != "."]
         for top in suite or [root]:

@@ -30,6 +30,7 @@ checker "contract" "answers" {
 """
 JUNIT = GATE.replace("scores.jsonl", "junit.xml").replace('"scores"', '"junit"').replace(".scores.", ".junit.")
 GOOD = "import os, pytest\ndef test_a(record_score): record_score('correct', True)\n"
+NO_CASES = "@pytest.mark.parametrize('n', [])\ndef test_b(n, record_score): pass"
 
 
 def session(pytester: pytest.Pytester, tests: str, *arguments: str, gate: str = GATE) -> tuple[int, str]:
@@ -65,6 +66,10 @@ def test_the_example(pytester: pytest.Pytester) -> None:
         ("", ["test_it.py::test_a"], 1, "single tests were named"),
         ("def test_b(): pytest.exit('enough', 0)", [], 1, "test_b was not run to the end"),
         ("def test_b(): assert False\ndef test_c(): pass", ["-x"], 1, "test_c was not run to the end"),
+        (NO_CASES, [], 1, "parametrized with no cases"),
+        (NO_CASES, ["-n", "1", "-o", "empty_parameter_set_mark=xfail"], 1, "parametrized with no cases"),
+        ("@pytest.mark.skipif(True, reason='none yet')\n" + NO_CASES, [], 1, "1 missing"),
+        (NO_CASES.replace(", record_score", ""), [], 0, "HOLDS"),
         ("del test_a", [], 5, "no test was run"),
         ("pytest.importorskip('no_such_module')", [], 5, "skipped before its tests could be listed"),
         (
@@ -94,6 +99,25 @@ def test_a_configured_gate_needs_every_file_and_keeps_no_old_pass(pytester: pyte
     assert session(pytester, GOOD, "test_it.py", "--no-evpipe")[0] == 0
     code, output = session(pytester, GOOD, gate=GATE.replace('variable "pytest" {}', "").replace("${var.pytest}", "."))
     assert code == 1 and "does not read this session" in output
+
+
+@pytest.mark.parametrize("narrowing", ["--ignore=test_other.py", "-opython_files=test_it.py"])
+def test_a_configured_gate_sees_options_in_the_environment(
+    pytester: pytest.Pytester, monkeypatch: pytest.MonkeyPatch, narrowing: str
+) -> None:
+    pytester.makeini("[pytest]\nevpipe_pipeline = gate.hcl")
+    pytester.makepyfile(test_other=GOOD)
+    typed = session(pytester, GOOD, narrowing)
+    monkeypatch.setenv("PYTEST_ADDOPTS", narrowing)
+    for code, output in typed, session(pytester, GOOD):
+        assert code == 1 and "needs the whole suite" in output
+
+
+@pytest.mark.parametrize(("metric", "code"), [("correct", 0), ("pass", 1)])
+def test_a_rule_on_pass_needs_every_test(pytester: pytest.Pytester, metric: str, code: int) -> None:
+    tests = "def test_a(record_property): record_property('correct', 1)\ndef test_b(): assert False"
+    got, output = session(pytester, tests, "--evpipe=gate.hcl", "-k", "test_a", gate=JUNIT.replace("correct", metric))
+    assert got == code and ("test_b was deselected" if code else "HOLDS") in output
 
 
 @pytest.mark.parametrize(
