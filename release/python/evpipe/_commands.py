@@ -177,6 +177,7 @@ class Call:
         self._arguments = [command, "--json", "--with-text", *flags]
         self._home = os.path.dirname(os.path.realpath(pipeline or "pipeline.hcl"))
         self._folder = ""
+        self._if_numbered: Optional[str] = None
 
     def __enter__(self) -> "Call":
         return self
@@ -217,7 +218,9 @@ class Call:
         if isinstance(source, (str, os.PathLike)):
             return str(os.fspath(source))
         path = os.path.join(self.folder(), name + ".jsonl")
+        source = _tables.as_frame(source)
         _tables.write(source, path)
+        self._if_numbered = self._if_numbered or _tables.repeating_index(source)
         return path
 
     def read(
@@ -234,7 +237,7 @@ class Call:
             self.add(range={name: ",".join(map(_text, ends)) for name, ends in by_name.items()})
         self.add(**{"as": importer, "set": settings})
         if not settings:  # which could name the index as it is
-            sources = [(name, _tables.with_id_index(source)) for name, source in sources]
+            sources = [(name, _tables.with_id_index(_tables.as_frame(source))) for name, source in sources]
         paths = [self._path(name, source) for name, source in sources]
         try:
             return self.result(kind, paths)
@@ -264,6 +267,9 @@ class Call:
             keys = self._scrub(keys)
         if "error" in keys:
             raise Error(said.removeprefix("Error: ") or keys["error"], code)
+        # Only the binary knows whether a column names the case.
+        if self._if_numbered and b"cases are numbered by row" in done.stdout:
+            raise Error(self._if_numbered)
         result = _load(kind, {**keys, "exit_code": code, "json": keys})
         if code == _COULD_NOT_RUN or code < 0:
             raise Error(f"{result}\n{said}".strip(), code, result)

@@ -9,7 +9,7 @@ import os
 import sys
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Protocol, Union
+from typing import Any, Optional, Protocol, Union
 
 
 class Frame(Protocol):
@@ -47,7 +47,7 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, (set, frozenset)):
         return sorted(map(plain, value), key=_strict)
-    if type(value).__name__ in ("NAType", "NaTType"):
+    if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
@@ -78,7 +78,30 @@ def is_table(value: object) -> bool:
     """Tell rows and DataFrames from the other values that a variable can have."""
     if isinstance(value, (list, tuple)):
         return len(value) > 0 and isinstance(value[0], Mapping)
-    return isinstance(value, Iterator) or _is_polars(value) or _is(value, "pandas", "DataFrame")
+    return isinstance(value, Iterator) or _is_polars(value) or _is(as_frame(value), "pandas", "DataFrame")
+
+
+def as_frame(table: Any) -> Any:
+    """Make a pandas Series of scores a DataFrame of one column."""
+    if not _is(table, "pandas", "Series") or len(table) > 0 and isinstance(table.iloc[0], Mapping):
+        return table
+    return table.to_frame("score" if table.name is None else table.name)
+
+
+def repeating_index(table: Any) -> Optional[str]:
+    """If a DataFrame's index suggests that several rows are of one case, ask which rows are."""
+    if not _is(table, "pandas", "DataFrame") or any(level.is_unique for level in _levels(table.index)):
+        return None
+    names = " or ".join(repr(str(name)) for name in table.index.names if name is not None)
+    remedy = f"set the importer's `case` to {names}" if names else "name it, or its level of cases, 'case'"
+    return (
+        "the DataFrame's index repeats, and no column names the case, so attempts at one case would count as "
+        f"different cases. If the index holds the cases, {remedy}. If each row is a case, use reset_index(drop=True)"
+    )
+
+
+def _levels(index: Any) -> Iterator[Any]:
+    return map(index.get_level_values, range(index.nlevels))
 
 
 def _is_polars(value: object) -> bool:
@@ -139,7 +162,7 @@ def _pandas_lines(frame: Any) -> Iterator[str]:
         for level, name in enumerate(index.names)
         if name is not None and str(name) not in names
     }
-    may_name_cases = index.is_unique and not has_row_numbers and (index.nlevels == 1 or not columns)
+    may_name_cases = not has_row_numbers and (index.nlevels == 1 or not columns) and not repeating_index(frame)
     if may_name_cases and not {"id", "case"} & {*columns, *names}:
         columns["_key"] = index.to_flat_index().to_series()  # it names the case where no column has a usual name
     columns.update((name, frame.iloc[:, place]) for place, name in enumerate(names))
@@ -151,6 +174,8 @@ def _pandas_lines(frame: Any) -> Iterator[str]:
 
 def _cells(column: Any) -> list[str]:
     """Return each cell of a pandas column as JSON."""
+    if column.dtype.name == "category" and column.dtype.categories.dtype.kind == "f":
+        column = column.astype(column.dtype.categories.dtype)
     kind = column.dtype.kind
     if kind in "iub" and not column.hasnans:
         return _strict(column.tolist())[1:-1].split(",")

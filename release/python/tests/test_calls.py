@@ -5,7 +5,7 @@ import json
 import re
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Optional
 
 import numpy as np
 import pandas as pd
@@ -136,6 +136,37 @@ def test_a_sorted_frame_pairs_by_its_index(index: object) -> None:
     frame = pd.DataFrame({"correct": [n % 2 for n in range(20)]}, index=index)
     changes = evpipe.diff(frame, frame.sort_values("correct")).pairs[0].metrics
     assert [(change.name, change.same) for change in changes] == [("correct", 20)]
+
+
+@pytest.mark.parametrize("name", [None, "ticket"])
+@pytest.mark.parametrize("keys", [None, range(10)])
+def test_repeats_in_the_index_are_not_more_cases(name: Optional[str], keys: Optional[range]) -> None:
+    once = pd.DataFrame({"correct": [n > 0 for n in range(20)]}).rename_axis(name)
+    frame = pd.concat([once] * 10, keys=keys)
+    calls: list[Callable[[], object]] = [
+        lambda: evpipe.show(frame),
+        lambda: evpipe.diff(frame, frame, no_worse_by=0.05),
+        lambda: evpipe.rank({"a": frame, "b": frame}),
+        lambda: evpipe.run(variables={"results": frame}),
+    ]
+    for call in calls:
+        with pytest.raises(evpipe.Error, match="index repeats"):
+            call()
+    named = frame.rename_axis([*frame.index.names[:-1], name or "case"])
+    shown = [
+        evpipe.show(named, settings={"case": name} if name else None),
+        evpipe.show(frame.assign(question=[f"q{n % 20}" for n in range(200)])),
+        evpipe.show(frame.reset_index(drop=True)),
+    ]
+    assert [one.runs[0].metrics[0].cases for one in shown] == [20, 20, 200]
+
+
+def test_a_series_and_rarer_values() -> None:
+    scores = pd.Series([0.9, 0.9], index=pd.Index([3, 4], name="ticket"), dtype="float32")
+    for series, name in (scores, "score"), (scores.astype("category").rename("f1"), "f1"):
+        assert [(m.name, m.mean, m.cases) for m in evpipe.show(series).runs[0].metrics] == [(name, 0.9, 2)]
+    assert evpipe.show(pd.Series(rows(1, 2))).runs[0].metrics[0].mean == 0.5
+    assert written([{"a": np.ma.array([1, 2], mask=[False, True])}]) == [{"a": [1, None]}]
 
 
 def test_polars_values_keep_their_meaning() -> None:
