@@ -51,7 +51,9 @@ type Test struct {
 	Seconds float64 // or model.Missing
 	// Repeat marks another run of an earlier test of this name. Otherwise, in
 	// one file, tests of one name are different tests.
-	Repeat         bool
+	Repeat bool
+	// Placeholder marks an entry that stands for any number of tests which the runner could not list.
+	Placeholder    bool
 	Message, Trace string
 	Properties     []Property
 }
@@ -67,7 +69,9 @@ var (
 	ignoredTests = model.Define("tests.ignored", "{count} of {total} tests were skipped and are left out", "count", "total")
 	unknownTests = model.Define("tests.unknown", "{count} of {total} tests have no result and count as missing", "count", "total")
 	flakyTests   = model.Define("tests.flaky", "{count} of {total} tests passed only on a retry and count as a {outcome}", "count", "total", "outcome")
-	sharedNames  = model.Define("tests.shared_names", "{count} tests have an earlier test's name, and are numbered in the report's order", "count")
+	placeholders = model.Define("tests.placeholders", "the tests behind {count} of the report's entries were never listed, "+
+		"as when a file does not load or a test is given no parameters", "count")
+	sharedNames = model.Define("tests.shared_names", "{count} tests have an earlier test's name, and are numbered in the report's order", "count")
 )
 
 const passMetric = "pass"
@@ -85,6 +89,7 @@ type Writer struct {
 	outcomes [Failed + 1]int
 	total    int
 	numbered int
+	standIns int
 	unlisted int // only the reader touches it
 	timed    bool
 	// Neighbours mostly share their groups, so the latest are kept with their safe names.
@@ -171,6 +176,9 @@ func (w *Writer) record(batch []Test) {
 	}
 	ids, tags := make([]string, len(batch)), make([][]model.Tag, len(batch))
 	for i, test := range batch {
+		if test.Placeholder {
+			w.standIns++
+		}
 		ids[i] = w.idOf(test)
 		tags[i] = w.tags
 	}
@@ -307,6 +315,10 @@ func (w *Writer) finish(empty []string) {
 	}
 	if failed > 0 {
 		w.Run.AddNote(model.FailedCases.With(failed, w.total, passMetric))
+	}
+	if w.standIns > 0 {
+		w.Run.AddNote(placeholders.With(w.standIns))
+		w.Run.AddNote(model.SubsetOf(len(w.uses), 0))
 	}
 	note(unknownTests, Unknown)
 	note(flakyTests, Flaky, w.settings.Flaky)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 	"github.com/evpipe/evpipe/core/sdk/sdktest"
 	"github.com/evpipe/evpipe/internal/testkit/corpustest"
@@ -77,6 +78,25 @@ func TestUnlistedSkipsAreSkips(t *testing.T) {
 	const report = `<testsuites tests="2" skipped="1"><testsuite tests="2"><testcase name="a"/></testsuite></testsuites>`
 	corpustest.CheckScores(t, importText(t, report), map[string]string{"pass of a": "1", "pass of [skipped]": "NaN"})
 	corpustest.CheckScores(t, importText(t, report, `skipped = "ignore"`), map[string]string{"pass of a": "1", "pass of [skipped]": ""})
+}
+
+func TestPlaceholdersMakeASubset(t *testing.T) {
+	for entry, want := range map[string][2]string{ // expect_cases by default, and with skips ignored
+		`name="b"><skipped message="not today"/>`:                                        {"", ""},
+		`name="b"><error message="failed on setup"/>`:                                    {"", ""},
+		`name="b[NOTSET]"><skipped message="got empty parameter set for (n)"/>`:          {"2", ""},
+		`name="b[NOTSET]"><skipped message="[NOTRUN] got empty parameter set for (n)"/>`: {"2", ""},
+		`name="test_b"><skipped message="collection skipped"/>`:                          {"2", ""},
+		`name="test_b"><error message="collection failure"/>`:                            {"2", "2"},
+		`name="[build failed]"><error/>`:                                                 {"2", "2"},
+	} {
+		for i, setting := range []string{`skipped = "missing"`, `skipped = "ignore"`} {
+			run := importText(t, `<testsuite name="pytest"><testcase name="a"/><testcase `+entry+`</testcase></testsuite>`, setting)
+			if _, cases := model.SubsetSetting([]*model.Run{run.Run}); cases != want[i] {
+				t.Errorf("%s, with %s: a pass needs expect_cases = %q, want %q", entry, setting, cases, want[i])
+			}
+		}
+	}
 }
 
 func TestOtherRoots(t *testing.T) {

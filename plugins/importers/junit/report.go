@@ -185,6 +185,8 @@ func (r *report) startTest(t tag) {
 		Name:    a[0],
 		Outcome: max(outcomeOf(a[3]), outcomeOf(a[4]), r.markedOutcome(t, a[0], a[1])),
 		Seconds: seconds(a[2]),
+
+		Placeholder: a[0] == "[build failed]" || a[0] == "[setup failed]", // a Go package
 	}
 	if a[1] != "" {
 		r.test.Groups = append(r.test.Groups, a[1])
@@ -235,10 +237,19 @@ func seconds(text string) float64 {
 	return model.Missing()
 }
 
+// isPlaceholder knows pytest's messages for a module that it could not import, and for a test with no parameters.
+func isPlaceholder(message string) bool {
+	return message == "collection failure" || message == "collection skipped" ||
+		strings.HasPrefix(strings.TrimPrefix(message, "[NOTRUN] "), "got empty parameter set")
+}
+
 func (r *report) startOutcome(t tag) {
 	outcome, isOutcome := outcomes[t.name]
 	if !isOutcome {
 		return
+	}
+	if (t.name == "skipped" || t.name == "error") && isPlaceholder(r.attributes(t, "message")[0]) {
+		r.test.Placeholder = true
 	}
 	if outcome == testreport.Failed {
 		r.suite().found.failures++
