@@ -26,7 +26,7 @@ inputs:
 
 outputs:
   exit-code:
-    description: 0 HOLDS, 1 FAILED, 2 could not run, 3 PENDING.
+    description: 0 HOLDS, or a PENDING that allow-pending lets pass; 1 FAILED; 2 could not run; 3 PENDING.
     value: ${{ steps.run.outputs.exit-code }}
 
 runs:

@@ -3,6 +3,7 @@ package scaffold
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"embed"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/evpipe/evpipe/core/engine/api"
+	"github.com/evpipe/evpipe/core/internal/gitrun"
 	"github.com/evpipe/evpipe/core/x/lazy"
 	"github.com/evpipe/evpipe/core/x/suggest"
 )
@@ -84,6 +86,10 @@ func draftCI(options api.InitGateOptions) (*ciDraft, error) {
 		ci.notes = append(ci.notes, "the workflows build evpipe from EVPIPE_SOURCE at EVPIPE_COMMIT; set both there to a clone that CI can read")
 	}
 	options.Source, ci.notes = cmp.Or(options.Source, source), append(ci.notes, next)
+	if below := folderInRepository(); below != "" {
+		ci.notes = append(ci.notes, fmt.Sprintf("no gate runs until you move %s to the top of the repository, set PIPELINE there to %s, "+
+			"and take it out of the gate's protect", s.folder, path.Join(below, options.Pipeline)))
+	}
 
 	// GitHub's own expressions have the usual braces.
 	all, err := template.New("").Delims("<%", "%>").ParseFS(files, "ci/"+options.Service+"/*")
@@ -100,6 +106,12 @@ func draftCI(options api.InitGateOptions) (*ciDraft, error) {
 	}
 	ci.workflows, err = missingFiles(ci.workflows, options.Pipeline)
 	return ci, err
+}
+
+// folderInRepository returns the path from the top of a repository to the working folder, or "" if it is below none.
+func folderInRepository() string {
+	below, _ := gitrun.Git{}.Run(context.Background(), "rev-parse", "--show-prefix") // the repository may be made later
+	return strings.TrimSpace(below)
 }
 
 // thisBuild says where the running evpipe came from. The commit is "" unless the build recorded one.
