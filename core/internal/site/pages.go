@@ -67,6 +67,7 @@ type index struct {
 	Drift           []api.Drift
 	Levels          []levelView
 	Changes         []ruleChanges
+	NewRules        bool // the newest run is the first under its rules
 	Notes           []string
 }
 
@@ -111,6 +112,7 @@ func (b *builder) writePages(h *api.History, events []history.Event) error {
 		}
 	}
 	view.Newest = view.Runs[0]
+	view.NewRules = len(view.Changes) > 0 && view.Changes[0].Run == view.Newest
 	for _, level := range h.Levels {
 		figures := func(p api.LevelPoint) figureRow {
 			row := figureRow{LevelPoint: p, Run: rows[p.BundleDigest]}
