@@ -127,6 +127,8 @@ func TestInChromium(t *testing.T) {
 	})
 	inOneTab(agents(t), slices.Concat(traceSteps, []step{{"traces by keyboard", tracesByKeyboard}, {"traces in all media", tracesInAllMedia}}))
 	t.Run("markup", func(t *testing.T) { markupStaysText(open(t, chromium, hostile(t))) })
+	t.Run("judges", func(t *testing.T) { judgesOnAPhone(open(t, chromium, judged(t))) })
+	t.Run("withheld text", func(t *testing.T) { withheldTextIsMarked(open(t, chromium, discreet(t))) })
 	t.Run("unlisted breaches", func(t *testing.T) {
 		v := open(t, chromium, unlisted(t))
 		v.showTrace("other", "")

@@ -10,6 +10,9 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/sdk"
+	"github.com/evpipe/evpipe/core/sdk/sdktest"
 	"github.com/evpipe/evpipe/internal/testkit/browser"
 )
 
@@ -130,6 +133,28 @@ func conversation(v visit) {
 	v.click("#traces-table-1")
 	v.await("#other-head", "main-11")
 	v.until(`location.hash.includes("beside=")`)
+}
+
+// discreet has a chat of two turns. The second turn's prompt was withheld, and so was a tool's result.
+func discreet(t *testing.T) sample {
+	return renderWith(t, "", sdktest.Fixtures{"chat": func(in *sdk.Import) {
+		run := in.NewRun()
+		run.Withheld = []string{"input.content", "result"}
+		for seq, event := range [][2]string{
+			{"run_started"}, {"llm_request", `"input":[{"content":"Hi","role":"user"}]`}, {"run_finished"},
+			{"run_started"}, {"llm_request", `"input":[{"role":"user"}]`}, {"tool_called", `"tool":"refund"`}, {"tool_result", `"tool":"refund"`},
+			{"llm_request"}, {"run_finished"},
+		} {
+			run.AddEvent(fmt.Appendf(nil, `{"node_id":null,"payload":{%s},"seq":%d,"type":%q}`, event[1], seq, event[0]))
+		}
+		run.EndTrace(model.Trace{ID: "chat"})
+	}})
+}
+
+func withheldTextIsMarked(v visit) {
+	v.showTrace("chat", "")
+	v.want(spoken("#trace-talk .box"), "run started #0,User #1 Hi,run finished #2,run started #3,Prompt (no text from a user was kept) #4,"+
+		"Calls refund #5,Result #6 result not kept,run finished #8")
 }
 
 func agentGraph(v visit) {

@@ -124,6 +124,8 @@ func (r *report) Summary() string {
 		return summarise(&binding)
 	case len(binding.Decisions) == 0:
 		return "Nothing was asserted: every rule is advisory."
+	case notPassed == 0:
+		return fmt.Sprintf("%s That leaves out %s, which passed.", summarise(&binding), count(advisory, "advisory decision"))
 	}
 	return fmt.Sprintf("%s That leaves out %s, of which %s did not pass.", summarise(&binding), count(advisory, "advisory decision"), grouped(notPassed))
 }

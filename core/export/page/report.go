@@ -69,6 +69,7 @@ type islandRun struct {
 	// Keep says how to keep the text of its cases, and KeepInput that of its users. Either may be "".
 	Keep      string      `json:"keep"`
 	KeepInput string      `json:"keepInput"`
+	Withheld  []string    `json:"withheld,omitempty"`
 	Traces    traceSurvey `json:"traces"`
 	Rulings   []ruling    `json:"rulings"` // on its traces
 	// Traced has the places of the runs with the traces behind its scores.
@@ -126,7 +127,7 @@ func (r *report) fillIsland() error {
 			return err
 		}
 		rulings := append([]ruling{}, r.rulings[run.ID]...)
-		r.data.Runs = append(r.data.Runs, islandRun{run.ID, run.System.Name, extents, howToKeep(run), howToKeepInput(run, r.Policy), r.Traces[i], rulings, r.traced(run.ID)})
+		r.data.Runs = append(r.data.Runs, islandRun{run.ID, run.System.Name, extents, howToKeep(run), howToKeepInput(run, r.Policy), run.Withheld, r.Traces[i], rulings, r.traced(run.ID)})
 	}
 	r.data.Views, r.data.AnswerFields = r.Scores.told(), scoreview.AnswerFields
 	r.data.Tones, r.data.PieceSize, r.data.TraceField = tones(), htmlzip.PieceSize, model.TraceField

@@ -19,6 +19,17 @@ const speechOf = (event) => SPEECH.find((name) => textIn(event, name));
 const userWordsIn = ({ type, fields }) => (type === "llm_request" && fields.has("input") ? newlySaid(fields.get("input")) : null);
 // A reply with an empty text only called tools, which have turns of their own.
 const isRoutine = ({ type, fields }) => ROUTINE.includes(type) || (type === "llm_response" && fields.get("text") === '""');
+/** Says whether a run's importer left out a field, in whole or in part. */
+const withholds = (run, field) => (run.withheld ?? []).some((path) => path.split(".")[0] === field);
+
+/** Marks each request that opens a run and has nothing to show, so that the model does not seem to act unasked. */
+function markUnheard(events) {
+  let opens = false;
+  for (const event of events) {
+    event.isUnheard = opens && event.type === "llm_request" && !(event.userWords ?? speechOf(event));
+    opens = event.type === "run_started" || (opens && !Object.hasOwn(SPEAKERS, event.type));
+  }
+}
 
 /** Groups events into turns: a tool call with what came of it, or any other event alone. */
 function turnsOf(events) {
@@ -27,7 +38,7 @@ function turnsOf(events) {
     const agrees = (call, name) => !textIn(call, name) || !textIn(event, name) || textIn(call, name) === textIn(event, name);
     const call = ENDINGS.includes(event.type) ? waiting.findIndex(([each]) => agrees(each, "call_id") && agrees(each, "tool")) : -1;
     if (call >= 0) waiting.splice(call, 1)[0].push(event);
-    else if (!isRoutine(event) || event.finding || (event.userWords ?? speechOf(event))) turns.push([event]);
+    else if (!isRoutine(event) || event.finding || event.isUnheard || (event.userWords ?? speechOf(event))) turns.push([event]);
     if (event.type === "tool_called") waiting.push(turns.at(-1));
   }
   return turns;
@@ -69,6 +80,7 @@ export class Conversation {
       read.push({ ...event, userWords: userWordsIn(event) });
     }
     if (stale()) return;
+    if (withholds(events.run, "input")) markUnheard(read);
     [this.#boxes, this.calls] = [[], []];
     const more = (count, noun, at) => count > 0 && make("button", { type: "button", "data-at": at }, counted(count, noun));
     put(this.element, more(from, "earlier event", from - 1), make("ol", {}, turnsOf(read).map((turn) => this.#turn(turn))), more(events.length - to, "later event", to));
@@ -87,6 +99,7 @@ export class Conversation {
     if (event.type === "tool_called") return this.#call(event, ending);
     if (ENDINGS.includes(event.type)) return make("li", { class: "exchange" }, this.#lacking("No call", this.from > 0), this.#ending(event, textIn(event, "tool")));
     if (event.userWords) return make("li", {}, this.#box(event, "speech user", "User", "", valueBlock(quoted(event.userWords))));
+    if (event.isUnheard) return make("li", {}, this.#box(event, "note", "Prompt (no text from a user was kept)", ""));
     const [speaker, speech] = [Object.hasOwn(SPEAKERS, event.type) && SPEAKERS[event.type], speechOf(event)];
     if (speaker && speech) return make("li", {}, this.#box(event, "speech " + speaker.toLowerCase(), speaker, textIn(event, "model"), valueBlock(event.fields.get(speech))));
     const title = event.type === "llm_response" ? `Model${event.fields.has("text") ? "" : " (its text was not kept)"}` : spaced(clipped(event.type, 100));
@@ -96,14 +109,20 @@ export class Conversation {
 
   #call(event, ending) {
     const tool = textIn(event, "tool");
-    const element = this.#box(event, "call", ["Calls ", make("code", {}, clipped(tool, 100) || "a tool")], "", bodyOf(event, "args"));
+    const element = this.#box(event, "call", ["Calls ", make("code", {}, clipped(tool, 100) || "a tool")], "", this.#body(event, "args"));
     if (ending?.fields.get("args") === event.fields.get("args")) ending?.fields.delete("args");
     this.calls.push({ signature: `${tool} ${event.fields.get("args")}`, element });
     return make("li", { class: "exchange" }, element, ending ? this.#ending(ending, "") : this.#lacking("No result", this.to < this.events.length));
   }
 
   #ending(event, tool) {
-    return event.type === "tool_error" ? this.#box(event, "result", "Error", tool, bodyOf(event, "error")) : this.#box(event, "result", "Result", tool, bodyOf(event, "result"));
+    return event.type === "tool_error" ? this.#box(event, "result", "Error", tool, this.#body(event, "error")) : this.#box(event, "result", "Result", tool, this.#body(event, "result"));
+  }
+
+  /** Tells a field that was withheld from one that was empty. */
+  #body(event, field) {
+    const isWithheld = !event.fields.has(field) && withholds(this.events.run, field);
+    return [isWithheld && make("p", { class: "count" }, `${field} not kept`), ...bodyOf(event, field)];
   }
 
   #lacking(words, mayBeElsewhere) {
