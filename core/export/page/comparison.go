@@ -67,7 +67,7 @@ type cause struct {
 	// Decision is the worst that took the view, or nil.
 	Decision *model.Decision
 	Cases    []lostCase
-	// Slices failed a rule, or lost more often than the other cases. AlsoWorse may only have had their share of the loss.
+	// Slices failed a rule, or lost more often than the rest. AlsoWorse may only have had their share of the loss.
 	Slices, AlsoWorse []lostSlice
 	// Shown says that the whole loss is more than chance explains, and Fixed that a rule takes the scores to never vary.
 	Shown, Fixed bool
