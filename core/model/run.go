@@ -91,6 +91,9 @@ func (n Note) LimitsRules() bool {
 	return n.Code == UntracedTool.Code || n.Code == MaybeSplit.Code || n.Code == Unordered.Code
 }
 
+// ExplainsGap reports whether a note on a run says why one of its traces may lack events.
+func (n Note) ExplainsGap() bool { return strings.HasSuffix(n.Code, ".gap") && n.Args["why"] != "" }
+
 // TellsOfCache reports whether the note says that some of a run's answers came from a cache.
 func (n Note) TellsOfCache() bool { return strings.HasSuffix(n.Code, ".cached") }
 

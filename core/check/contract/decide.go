@@ -100,6 +100,11 @@ func (m *monitor) doubts(run *model.Run, known, seen []string, all *reading, t t
 	if findings = append(findings, lookalikes...); len(lookalikes) == 0 && (!m.Terse || len(findings)+all.open == 0) {
 		findings = append(m.whyVacuous(run, known, all, t), findings...)
 	}
+	for _, note := range run.Notes {
+		if note.ExplainsGap() && all.open > 0 && !m.Terse { // only the importer knows the cause, and what mends it
+			findings = append(findings, model.Finding{Note: note})
+		}
+	}
 	findings = append(findings, all.openFindings...)
 	if more := all.open - len(all.openFindings); more > 0 {
 		findings = append(findings, model.Finding{Note: moreOpen.With(more)})

@@ -134,11 +134,25 @@ func (d *draft) offerAgentModule(in *adhoc.Input) (bool, error) {
 		lines = append(lines, "", "# These traces do not record what these rules read.", "skip = "+quoteAll(skipped))
 		d.note("the traces of %s do not record what these rules read, so they are left out: %s", in.Reference(), model.List(skipped))
 	}
+	d.noteDoubts(in)
 	name := adhoc.UniqueName("agent", func(name string) bool { return slices.Contains(d.Checkers, "module."+name) })
 	d.Checkers = append(d.Checkers, "module."+name)
 	d.comment("Rules that suit most agents, on loops, side effects, budgets and secrets.\n\"evpipe module " + ready.Agent + "\" prints them, with their limits.")
 	fmt.Fprintf(&d.rules, "module %q {\n%s\n}\n", name, strings.Join(lines, "\n"))
 	return true, nil
+}
+
+// noteDoubts names the first cause of each kind that keeps rules from passing on the traces, however sound the agent.
+func (d *draft) noteDoubts(in *adhoc.Input) {
+	told := map[string]bool{}
+	for _, run := range in.Runs {
+		for _, note := range run.Notes {
+			if (note.ExplainsGap() || note.LimitsRules()) && !told[note.Code] {
+				told[note.Code] = true
+				d.note("rules on %s may be undecided, as %s", in.Reference(), note)
+			}
+		}
+	}
 }
 
 func quoteAll(texts []string) string {
