@@ -92,7 +92,8 @@ func isLeftover(name string) bool {
 	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return part == "__pycache__" || part == ".DS_Store" })
 }
 
-func digestFolder(folder string) (string, error) {
+// Sums returns the digest of each file in a fetched folder, by its name there.
+func Sums(folder string) (map[string]string, error) {
 	sums := map[string]string{}
 	err := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || isLeftover(name) {
@@ -107,6 +108,11 @@ func digestFolder(folder string) (string, error) {
 		sums[name] = canon.HexSum(content)
 		return err
 	})
+	return sums, err
+}
+
+func digestFolder(folder string) (string, error) {
+	sums, err := Sums(folder)
 	var list []byte
 	for _, name := range slices.Sorted(maps.Keys(sums)) {
 		list = fmt.Appendf(list, "%s %s\x00", sums[name], name)

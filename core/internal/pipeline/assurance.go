@@ -42,7 +42,7 @@ func (plan *Plan) checkVersion(b *Block) hcl.Diagnostics {
 	}
 	v, diags := plan.decodeVersion(b)
 	plan.inputs = append(plan.inputs, v.Files...)
-	if !diags.HasErrors() && !plan.refersTo(b) {
+	if !diags.HasErrors() && !plan.root.refersTo(b.Kind, b.Name) {
 		setting := b.Kind + " = " + b.Kind + "." + b.Name
 		if b.Kind == Evaluator {
 			setting = "evaluators = [evaluator." + b.Name + "]"

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/internal/fetch"
 	"github.com/evpipe/evpipe/core/internal/host"
 	"github.com/evpipe/evpipe/core/model"
 )
@@ -29,11 +30,9 @@ func (plan *Plan) Changes(before, after Tree) (changes []model.RuleChange, compa
 		changes = append(changes, model.RuleChange{Effect: model.Changed, About: moduleKind + "." + name,
 			Message: "its rules were not compared, as one version cannot be read; if that is in git, run `" + plan.getCommand() + " --base REV` first"})
 	}
-	oldOrigins, newOrigins := was.origins(), now.origins()
-	for _, name := range keysOf(oldOrigins, newOrigins) {
-		if from, to := oldOrigins[name].Commit, newOrigins[name].Commit; from != to && from != "" && to != "" {
-			changes = append(changes, model.RuleChange{Effect: model.Changed, About: name, Message: fmt.Sprintf("its pin moved from commit %.12s to %.12s", from, to)})
-		}
+	changes = append(changes, movedPins(was, now)...)
+	if len(unread) == 0 {
+		changes = append(changes, excusedTests(was, now)...)
 	}
 	for _, address := range keysOf(was.blocks, now.blocks) {
 		old, existed := was.blocks[address]
@@ -71,6 +70,58 @@ func (plan *Plan) Changes(before, after Tree) (changes []model.RuleChange, compa
 	}
 	model.SortChanges(changes)
 	return changes, keysOf(was.written, now.written)
+}
+
+// movedPins also names the files that a move changed, as a change to a script or a program shows in no setting.
+func movedPins(was, now *version) (changes []model.RuleChange) {
+	before, after := was.places(), now.places()
+	for _, name := range keysOf(before, after) {
+		from, to := before[name].within, after[name].within
+		if from == nil || to == nil || from.Pin == to.Pin {
+			continue
+		}
+		// Both were held to their pins as the versions were read.
+		old, _ := fetch.Sums(absolute(was.Dir, before[name].dir))
+		sums, _ := fetch.Sums(absolute(now.Dir, after[name].dir))
+		message := fmt.Sprintf("its pin moved from commit %.12s to %.12s", from.Commit, to.Commit)
+		if files := slices.DeleteFunc(keysOf(old, sums), func(file string) bool { return old[file] == sums[file] }); len(files) > 0 {
+			message += ", which changes " + model.List(files)
+		}
+		changes = append(changes, model.RuleChange{Effect: model.Changed, About: name, Message: message})
+	}
+	return changes
+}
+
+// excusedTests lists the test reports in which any failed test used to fail the verdict, and now is left to a rule.
+func excusedTests(was, now *version) (changes []model.RuleChange) {
+	before, after := was.rulesOnTests(), now.rulesOnTests()
+	for _, importer := range keysOf(before, after) {
+		old, existed := was.blocks[importer]
+		demandsAll := func(rule string) bool {
+			return now.blocks[rule].settings["at_least"].text == "1" && strings.HasPrefix(rule, host.Checker+".threshold.")
+		}
+		if existed && old.settings[model.AcceptFailures].text != "true" && before[importer] == nil && !slices.ContainsFunc(after[importer], demandsAll) {
+			changes = append(changes, model.RuleChange{Effect: model.Easier, About: importer,
+				Message: "a failed test no longer fails the verdict by itself, but is left to " + strings.Join(after[importer], " and ")})
+		}
+	}
+	return changes
+}
+
+// rulesOnTests returns, by importer of test reports, the rules that may deal with its failed tests.
+func (v *version) rulesOnTests() map[string][]string {
+	rules := map[string][]string{}
+	for _, address := range keysOf(v.blocks, nil) {
+		block := v.blocks[address]
+		if s := block.settings; block.kind == host.Checker && s["metric"].text == `"pass"` && s["where"].text == "" && s[advisory].text != "true" {
+			for _, importer := range s[input].items {
+				if strings.HasPrefix(importer, host.Importer+".junit.") || strings.HasPrefix(importer, host.Importer+".ctrf.") {
+					rules[importer] = append(rules[importer], address)
+				}
+			}
+		}
+	}
+	return rules
 }
 
 func keysOf[T any](a, b map[string]T) []string {

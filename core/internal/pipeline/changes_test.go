@@ -24,6 +24,13 @@ importer "scores" "eval" {
   ignore       = ["a"]
   env          = { TOKEN = var.token }
 }
+importer "junit" "unit" {}
+importer "ctrf" "e2e" {}
+checker "threshold" "tests" {
+  input    = importer.ctrf.e2e
+  metric   = "pass"
+  at_least = 0.5
+}
 checker "threshold" "quality" {
   for_each = { one = var.floor }
   at_least = each.value
@@ -49,6 +56,9 @@ func TestChangesAreClassedAndNoneIsLeftOut(t *testing.T) {
 		}}},
 	}}}
 	const quality = "checker.threshold.quality[one]: "
+	onTests := func(setting string) string {
+		return "checker \"threshold\" \"new\" {\ninput = importer.junit.unit\nmetric = \"pass\"\n" + setting + "\n}\nlocals {"
+	}
 	for _, c := range [][3]string{
 		{"# settings", "sampled = true # as by default", ""},
 		{`== "x"`, `==  ("x")`, ""},
@@ -74,6 +84,12 @@ func TestChangesAreClassedAndNoneIsLeftOut(t *testing.T) {
 		{"at_most = 3", "", "easier waiver.w: at_most = 3 removed"},
 		{"compare.same]", "compare.same, checker.mine.own]", "easier waiver.w: of gains checker.mine.own"},
 		{`waiver "w"`, `waiver "v"`, `easier waiver.v: waiver added, at_most = 3, expires = "2030-01-31", of = [checker.compare.same]; harder waiver.w: waiver removed`},
+		{"= importer.ctrf.e2e", "= [importer.ctrf.e2e, importer.junit.unit]", "easier importer.junit.unit: a failed test no longer fails the verdict " +
+			"by itself, but is left to checker.threshold.tests; changed checker.threshold.tests: input gains importer.junit.unit"},
+		{"locals {", onTests("at_least = 0.9"), "easier importer.junit.unit: a failed test no longer fails the verdict " +
+			"by itself, but is left to checker.threshold.new; changed checker.threshold.new: rule added"},
+		{"locals {", onTests("at_least = 1"), "changed checker.threshold.new: rule added"},
+		{"locals {", onTests("advisory = true"), "changed checker.threshold.new: rule added"},
 		{"locals {", "locals {{", "changed pipeline.hcl: one of its versions cannot be read as a pipeline"},
 	} {
 		var got []string

@@ -222,8 +222,10 @@ func (p *Pipeline) instantiate(m *module) (cty.Value, hcl.Diagnostics) {
 		members[kind] = m.scope.Variables[kind]
 	}
 	outputs := m.blocks.OfType("output")
-	if len(p.Blocks) == firstBlock && len(p.declared) == firstDeclared && len(outputs) == 0 && m.call != nil {
-		return cty.DynamicVal, errorAt(m.call.DefRange, "Empty module", "%s gives no rule and no output, so it would check nothing. Add one, or remove this block.", m.describe())
+	if m.call != nil && len(whole.rules) == 0 && len(p.declared) == firstDeclared {
+		if diags := m.refuseIdle(len(p.Blocks) > firstBlock); diags.HasErrors() {
+			return cty.DynamicVal, diags
+		}
 	}
 	var diags hcl.Diagnostics
 	for _, block := range outputs {
@@ -234,6 +236,34 @@ func (p *Pipeline) instantiate(m *module) (cty.Value, hcl.Diagnostics) {
 		members[block.Labels[0]], diags = value, append(diags, more...)
 	}
 	return cty.ObjectVal(members), diags
+}
+
+// refuseIdle returns the fault for a module that gave no rule, unless it serves for its outputs or its evidence.
+func (m *module) refuseIdle(imports bool) hcl.Diagnostics {
+	hasOutputs, hasRules := len(m.blocks.OfType("output")) > 0, len(m.blocks.OfType(host.Checker)) > 0
+	why := "gives no rule and no output, so it would check nothing. Add one"
+	switch {
+	case imports && !hasRules, (imports || hasOutputs) && m.parent.refersTo(moduleKind, m.call.Labels[0]):
+		return nil
+	case hasRules:
+		why = "has all its rules turned off by its variables, so it would check nothing. Turn one on"
+	case hasOutputs:
+		why = "gives no rule, and nothing uses its outputs, so it would check nothing. Use one"
+	}
+	return errorAt(m.call.DefRange, "Empty module", "%s %s, or remove this block.", m.describe(), why)
+}
+
+// refersTo reports whether the module's text names a block. It goes by the text, as variables may choose among blocks.
+func (m *module) refersTo(kind, name string) (found bool) {
+	for _, block := range m.blocks {
+		_ = hclsyntax.VisitAll(block.Body.(*hclsyntax.Body), func(node hclsyntax.Node) hcl.Diagnostics {
+			if e, ok := node.(*hclsyntax.ScopeTraversalExpr); ok && e.Traversal.RootName() == kind {
+				found = found || len(e.Traversal) == 1 || stepName(e.Traversal[1]) == name // a computed index could be any
+			}
+			return nil
+		})
+	}
+	return found
 }
 
 func (p *Pipeline) outputValue(m *module, block *hcl.Block) (cty.Value, hcl.Diagnostics) {

@@ -182,15 +182,24 @@ func (plan *Plan) addOrigins() {
 
 func (p *Pipeline) origins() map[string]model.Origin {
 	origins := map[string]model.Origin{}
+	for name, at := range p.places() {
+		origins[name] = at.origin()
+	}
+	return origins
+}
+
+// places returns the folders of the modules and the fetched plugins, by module.NAME or plugin.NAME.
+func (p *Pipeline) places() map[string]place {
+	places := map[string]place{}
 	for _, m := range p.modules {
-		origins[moduleKind+"."+m.name] = m.origin()
+		places[moduleKind+"."+m.name] = m.place
 	}
 	for name, plugin := range p.Plugins {
 		if plugin.within != nil {
-			origins["plugin."+name] = plugin.origin()
+			places["plugin."+name] = plugin.place
 		}
 	}
-	return origins
+	return places
 }
 
 // resolve follows a setting that points outside its block.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/internal/host"
@@ -45,21 +44,6 @@ func (plan *Plan) ties(b *Block, attributes hcl.Attributes) (ties model.Ties, di
 		}
 	}
 	return ties, diags
-}
-
-// refersTo goes by the text, as variables may decide which of several blocks a run is tied to.
-func (p *Pipeline) refersTo(b *Block) (found bool) {
-	_ = hclsyntax.VisitAll(p.file.Body.(*hclsyntax.Body), func(node hclsyntax.Node) hcl.Diagnostics {
-		if e, ok := node.(*hclsyntax.ScopeTraversalExpr); ok && e.Traversal.RootName() == b.Kind {
-			var step hcl.TraverseAttr
-			if len(e.Traversal) > 1 {
-				step, _ = e.Traversal[1].(hcl.TraverseAttr)
-			}
-			found = found || step.Name == "" || step.Name == b.Name // an index could be any
-		}
-		return nil
-	})
-	return found
 }
 
 // A Version is a system, suite or evaluator block as the project has it now.
