@@ -34,6 +34,8 @@ type Gate struct {
 	watched []string          // protected files of the repository, beside the rules' own
 	digests map[string]string // of every file watched, when the run began
 	changes []model.RuleChange
+	// outdated are the protected paths that the base has changed since untrusted evidence's commit left it.
+	outdated []string
 }
 
 // SetPlan gives the gate the plan to watch. What the gate sees goes in that plan's provenance.

@@ -2,10 +2,12 @@ package gitgate
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -80,9 +82,26 @@ func (g *Gate) takeEvidence() ([]*importing.Part, error) {
 		}
 		own := *file.Evidence // the parts share one open file
 		own.Runs = importing.RunsOf(file.Evidence, block)
-		parts = append(parts, &importing.Part{Block: block, Evidence: &own, Failure: checkRuns(block, file, own.Runs)})
+		failure := cmp.Or(checkRuns(block, file, own.Runs), g.checkCurrent(own.Runs))
+		parts = append(parts, &importing.Part{Block: block, Evidence: &own, Failure: failure})
 	}
 	return parts, nil
+}
+
+// checkCurrent refuses runs that were read from an older version of a protected file, such as a baseline.
+func (g *Gate) checkCurrent(runs []*bundle.Run) error {
+	if len(g.outdated) == 0 {
+		return nil
+	}
+	for _, run := range runs {
+		for _, source := range run.Sources {
+			name, _ := g.repo.Name(pipeline.RealPath(filepath.Join(g.plan.Dir, filepath.FromSlash(source.Path))))
+			if slices.Contains(g.outdated, name) {
+				return fmt.Errorf("the evidence was read from %s, which is protected and has since changed on the base; bring the branch up to date", name)
+			}
+		}
+	}
+	return nil
 }
 
 func asRefusal(err error) error {
@@ -137,6 +156,11 @@ func (g *Gate) compareCommit() (err error) {
 	if err != nil {
 		return err
 	}
+	since, err := g.repo.Differences(g.Ctx, fork, g.seen.Base)
+	if err != nil {
+		return err
+	}
+	g.outdated = g.protected(since)
 	tree, err := g.repo.Tree(g.Ctx)
 	if err != nil {
 		return err
