@@ -62,3 +62,39 @@ func PassMarksDiffer(a, b *Run, metric string) bool {
 	}
 	return len(above) > 1 && slices.Max(above) >= slices.Min(atMost)
 }
+
+// Pattern is the note on a run whose importer searched its text for a pattern of the user's. The text may be gone,
+// so only this shows whether two runs mean the same by the pattern's name.
+var Pattern = Define("run.pattern", "anything in the text that the pattern {name} ({digest}) does not match", "name", "digest")
+
+// Patterns returns the run's [Pattern] notes.
+func (r *Run) Patterns() []Note {
+	return slices.DeleteFunc(slices.Clone(r.Notes), func(note Note) bool { return note.Code != Pattern.Code })
+}
+
+// ChangedPatterns lists the names that stand for different patterns in some runs.
+func ChangedPatterns(runs ...*Run) (names []string) {
+	digests := map[string]string{}
+	for _, run := range runs {
+		for _, note := range run.Patterns() {
+			name := note.Args["name"]
+			if before, seen := digests[name]; seen && before != note.Args["digest"] {
+				names = append(names, name)
+			}
+			digests[name] = note.Args["digest"]
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// OtherGrader names the declared evaluator of a metric in the validated run, if another run's scores are from a
+// different version of it, or if that run has the metric from a different evaluator. Otherwise it returns "".
+func OtherGrader(validated *Run, metric string, used *Run) string {
+	theirs, _ := validated.Metric(metric)
+	ours, _ := used.Metric(metric)
+	isOtherVersion := func(e Versioned) bool { return e.Name == theirs.Evaluator && !slices.Contains(validated.Evaluators, e) }
+	if ours.Evaluator != "" && ours.Evaluator != theirs.Evaluator || slices.ContainsFunc(used.Evaluators, isOtherVersion) {
+		return theirs.Evaluator
+	}
+	return ""
+}

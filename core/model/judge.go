@@ -17,6 +17,8 @@ var (
 	emptyRun     = Define("run.empty", "run {run} holds no evidence", "run")
 	partialRun   = Define("run.incomplete", "run {run} is incomplete", "run")
 	judgeUnsound = Define("judge.not_passed", "its judge {judge} has not passed", "judge")
+	judgeStale   = Define("judge.other_grader", "its judge {judge} validated the evaluator {evaluator}, and run {run} was graded by another, or by another version; "+
+		"label answers that the present one graded, and give those to the judge block", "judge", "evaluator", "run")
 )
 
 // Judge makes the judgment that follows from what the checkers decided. It
@@ -55,6 +57,7 @@ func JudgeIn(c JudgeInputs, policy *Policy, runs []*Run, checked []Decision) *Ju
 	}
 	j.Decisions = slices.Insert(j.Decisions, 0, importerDecisions(policy, runs, newCoverage(policy, byID, j.Decisions))...)
 	judging.take(j)
+	judging.demandSameGraders()
 	tieToJudges(judging.judges, j.Decisions)
 	waivers := judging.waive()
 	ofPolicy := judging.approve()
@@ -233,6 +236,39 @@ func (d *Decision) demandWholeRuns(byID map[string]*Run) {
 	}
 }
 
+// demandSameGraders sends to review each decision on scores whose grader is not the one that its judge validated.
+func (j *judging) demandSameGraders() {
+	metrics := map[string]string{}
+	for i := range j.policy.Checkers {
+		if block := &j.policy.Checkers[i]; block.Type == "judge" {
+			metrics[block.Address()] = block.metric()
+		}
+	}
+	for i := range j.judgment.Decisions {
+		d := &j.judgment.Decisions[i]
+		for _, judge := range j.judges[d.Block] {
+			if run := j.byID[d.Run]; run != nil && d.State != Error && d.State != Fail && metrics[judge] != "" {
+				if name := j.otherGrader(judge, metrics[judge], run); name != "" {
+					d.overrule(Review, judgeStale.With(judge, name, run.ID))
+				}
+			}
+		}
+	}
+}
+
+// otherGrader names the evaluator that a judge block validated, unless it validated the one that graded a run.
+func (j *judging) otherGrader(judge, metric string, run *Run) (name string) {
+	for _, d := range j.byBlock[judge] {
+		// The bundles of the first revision were judged without this.
+		if j.byID[d.Run] == nil || d.Revision == 1 {
+			return ""
+		} else if name = OtherGrader(j.byID[d.Run], metric, run); name == "" {
+			return ""
+		}
+	}
+	return name
+}
+
 // tieToJudges sends to review each decision whose judge has not passed,
 // following judges that are themselves tied to judges.
 func tieToJudges(judgesOf map[string][]string, decisions []Decision) {
@@ -255,7 +291,7 @@ func tieToJudges(judgesOf map[string][]string, decisions []Decision) {
 	}
 }
 
-func isJudgeUnsound(f Finding) bool { return f.Code == judgeUnsound.Code }
+func isJudgeUnsound(f Finding) bool { return f.Code == judgeUnsound.Code || f.Code == judgeStale.Code }
 
 func asFindings(notes []Note) []Finding {
 	var findings []Finding

@@ -86,6 +86,9 @@ var MaybeSplit = Define("run.maybe_split", "traces that are checked separately m
 // No rule about their order passes on the run.
 var Unordered = Define("run.unordered", "nothing confirms the order of the events: {why}", "why")
 
+// AttemptsInIDs is the note on a run in which some trace's attempt is only in its id, after the last "#".
+var AttemptsInIDs = Define("run.attempts_in_ids", "the tags of traces that have no run_started event, such as {trace}: only their ids give their cases and attempts", "trace")
+
 // LimitsRules reports whether a note on a run keeps some rules from passing. Checkers know it by its code.
 func (n Note) LimitsRules() bool {
 	return n.Code == UntracedTool.Code || n.Code == MaybeSplit.Code || n.Code == Unordered.Code

@@ -75,6 +75,8 @@ type Part struct {
 	Scores *Metric
 	// Timings is an amount, such as latency, that differs between real calls. It may be nil.
 	Timings *Metric
+	// Answers stands in for Timings. By case and attempt, it has a number that differs where the model's output does.
+	Answers map[[2]string]float64
 	// Cached says that the run's answers may be those of another part.
 	Cached bool
 	// Duplicates are the places of earlier parts that may be the same run, read again. Its scores then tell.
@@ -130,6 +132,9 @@ func NewPool(parts []Part) (*Pool, error) {
 			return nil, ErrSparseRounds
 		}
 		timings, own := m.alongside(part.Timings), make([]round, count)
+		if timings == nil {
+			timings = m.lookUp(part.Answers)
+		}
 		for place := range own {
 			own[place] = round{m, slices.Repeat([]int32{-1}, len(p.numbers)), timings, part.Cached}
 		}
@@ -242,6 +247,23 @@ func (m *Metric) alongside(other *Metric) []float64 {
 		}
 		for attempt := range c.Values() {
 			if value, ok := byAttempt[c.Attempt(attempt)]; ok {
+				values[c.firstRow()+attempt] = value
+			}
+		}
+	}
+	return values
+}
+
+// lookUp returns, for each row, the entry of its case and attempt.
+func (m *Metric) lookUp(entries map[[2]string]float64) []float64 {
+	if len(entries) == 0 {
+		return nil
+	}
+	values := slices.Repeat([]float64{model.Missing()}, len(m.values))
+	for c := range m.All() {
+		id := c.ID()
+		for attempt := range c.Values() {
+			if value, ok := entries[[2]string{id, c.Attempt(attempt)}]; ok {
 				values[c.firstRow()+attempt] = value
 			}
 		}

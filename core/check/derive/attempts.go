@@ -73,6 +73,8 @@ type attempts struct {
 	metrics, others []string
 	tags            map[string]bool
 	graded          bool
+	// inIDs says that a trace with no run_started event has its attempt in its id.
+	inIDs bool
 	// lastTags are those of the attempt before, which the next can often share.
 	lastTags []model.Tag
 
@@ -90,6 +92,7 @@ func keyOf(id, label string) [2]string {
 func readAttempts(runs []*bundle.Run, wanted reads) (*attempts, error) {
 	t := &attempts{first: map[[2]string]*attempt{}, tags: map[string]bool{}}
 	for _, run := range runs {
+		t.inIDs = t.inIDs || slices.ContainsFunc(run.Notes, func(note model.Note) bool { return note.Code == model.AttemptsInIDs.Code })
 		for _, name := range run.MetricNames() {
 			if slices.Contains(t.metrics, name) {
 				return t, fmt.Errorf("two runs of its input have the metric %q; give one of them another name", name)
@@ -212,7 +215,8 @@ func (t *attempts) ofTrace(id string, start []byte) *attempt {
 	}
 	if labels.Case == "" {
 		labels.Case = id
-		if at := strings.LastIndexByte(id, '#'); at > 0 && t.first[keyOf(id, "")] == nil && t.first[keyOf(id[:at], id[at+1:])] != nil {
+		if at := strings.LastIndexByte(id, '#'); at > 0 && t.first[keyOf(id, "")] == nil &&
+			(t.inIDs && start == nil || t.first[keyOf(id[:at], id[at+1:])] != nil) {
 			labels.Case, labels.Attempt = id[:at], id[at+1:]
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/check/cases"
 	"github.com/evpipe/evpipe/core/model"
+	"github.com/evpipe/evpipe/core/x/lazy"
 )
 
 // describeRun says what the new metrics are, and what they were computed from.
@@ -71,7 +72,7 @@ func usage(name string) model.Metric {
 	return model.Metric{Name: name}
 }
 
-// version is a digest of all that decides what a score is: the settings, and the evaluators of the metrics read.
+// version is a digest of all that decides what a score is: the settings, and the evaluators and patterns read.
 func (j *job) version() string {
 	s := *j.Settings
 	s.Input, s.Where, s.Range, s.LowerIsBetter, s.Unit, s.Settings = nil, "", nil, nil, "", s.withoutAllowances()
@@ -96,6 +97,25 @@ func (j *job) version() string {
 			}
 		}
 	}
-	text, _ = canon.Marshal([]any{parts, evaluators})
+	text, _ = canon.Marshal([]any{parts, append(evaluators, j.patternsRead(text)...)})
 	return canon.Digest(text)
+}
+
+var detectedPath = lazy.Regexp(`\bdetected\b(\.[\w-]+)?`)
+
+// patternsRead returns the importer's patterns whose answers some settings read. A script, or an expression that does
+// not write out the name, may read any.
+func (j *job) patternsRead(settings []byte) (read []model.Versioned) {
+	paths := detectedPath().FindAllString(string(settings), -1)
+	readsAny := slices.Contains(paths, "detected")
+	for _, file := range j.File {
+		text, _ := j.readFile(file) // the script has run
+		readsAny = readsAny || detectedPath().Match(text)
+	}
+	for _, note := range j.run.Patterns() {
+		if name := note.Args["name"]; readsAny || slices.Contains(paths, "detected."+name) {
+			read = append(read, model.Versioned{Name: name, Version: note.Args["digest"]})
+		}
+	}
+	return read
 }

@@ -73,7 +73,7 @@ func (r Reruns) DecidePools(s Sampling, metric, tag string, peers []*check.Run, 
 	sides := make([]side, len(pools))
 	for i, runs := range pools {
 		sides[i] = side{name: sideNames[i], runs: runs}
-		if err := sides[i].read(&reader, metric, tag, len(pools) > 1); err != nil {
+		if err := sides[i].read(&reader, metric, tag, pools); err != nil {
 			return nil, err
 		}
 	}
@@ -145,7 +145,7 @@ func (r Reruns) ReadRounds(reader *cases.Reader, metric string, pools ...[]*chec
 	sides := make([]side, len(pools))
 	for i, runs := range pools {
 		sides[i] = side{name: sideNames[i], runs: runs}
-		if err := sides[i].read(reader, metric, "", len(pools) > 1); err != nil {
+		if err := sides[i].read(reader, metric, "", pools); err != nil {
 			return nil, err
 		}
 	}
@@ -161,7 +161,7 @@ func (r Reruns) ReadSystems(reader *cases.Reader, metrics []string, pools [][]*c
 	sides := make([]side, len(pools))
 	for i, runs := range pools {
 		sides[i] = side{name: "system", runs: runs}
-		if err := sides[i].read(reader, metrics[i], "", false); err != nil {
+		if err := sides[i].read(reader, metrics[i], "", pools[i:i+1]); err != nil {
 			return nil, err
 		}
 	}
@@ -274,8 +274,9 @@ type side struct {
 	remarks, doubts []model.Note
 }
 
-func (s *side) read(reader *cases.Reader, metric, tag string, compared bool) error {
-	timings := timingsOf(s.runs, metric)
+// read takes the scores of the side's runs. Pools are the runs of this side and of any that it is compared with.
+func (s *side) read(reader *cases.Reader, metric, tag string, pools [][]*check.Run) error {
+	timings, compared, outputs := timingsOf(s.runs, metric), len(pools) > 1, outputsOf(slices.Concat(pools...))
 	for _, run := range s.runs {
 		request := cases.Request{Metrics: append(WithWidest(run, metric), timings), Tags: []string{tag}, Attempts: true, Content: true, Fill: true}
 		// A comparison looks for its loss in every tag.
@@ -292,6 +293,11 @@ func (s *side) read(reader *cases.Reader, metric, tag string, compared bool) err
 				return err
 			}
 			part.Timings = timed[timings]
+		}
+		if timings == "" {
+			if part.Answers, err = readAnswers(run, outputs); err != nil {
+				return err
+			}
 		}
 		s.isTimed = s.isTimed || part.Timings != nil && isTime(part.Timings.Unit)
 		s.parts, s.coverage = append(s.parts, part), append(s.coverage, Coverage(run, read, metric)...)
@@ -352,6 +358,9 @@ func (s *side) arrange(deterministic bool, sampling Sampling) (err error) {
 	}
 	if s.copies = s.pool.FindCopies(deterministic); s.copies > 0 {
 		s.remarks = append(s.remarks, Copies.With(model.Count(s.copies, "round"), s.name))
+		if i := slices.IndexFunc(s.parts, lacksOrigin); i >= 0 && s.runs[i].Derived == nil {
+			s.remarks = append(s.remarks, storedDerived.With(s.runs[i].Importer))
+		}
 	}
 	if s.pool.Unused > 0 {
 		s.remarks = append(s.remarks, notUsed.With(model.Count(s.pool.Unused, "attempt"), s.name))

@@ -25,6 +25,7 @@ type Detector struct {
 	names   []string // in c1's order
 	matches []func(text []byte) bool
 	hidden  func(text []byte) bool
+	notes   []model.Note
 }
 
 var patternName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -39,6 +40,7 @@ func NewDetector(ready []string, own map[string]string, hidden func(text []byte)
 			return nil, fmt.Errorf("%q is not one of %s; a pattern of your own goes in patterns.%s", name, strings.Join(known, ", "), suggest.Hint(name, known))
 		}
 	}
+	var notes []model.Note
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		pattern, err := regexp.Compile(own[name])
 		switch {
@@ -49,12 +51,12 @@ func NewDetector(ready []string, own map[string]string, hidden func(text []byte)
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		all[name] = pattern.Match
+		all[name], notes = pattern.Match, append(notes, model.Pattern.With(name, canon.HexSum([]byte(own[name]))[:12]))
 	}
 	if len(all) == 0 {
 		return nil, nil
 	}
-	d := &Detector{names: slices.Sorted(maps.Keys(all)), hidden: hidden}
+	d := &Detector{names: slices.Sorted(maps.Keys(all)), hidden: hidden, notes: notes}
 	for _, name := range d.names {
 		d.matches = append(d.matches, all[name])
 	}
@@ -68,6 +70,13 @@ func (d *Detector) Withhold(withheld []string) []string {
 		return withheld
 	}
 	return slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(withheld), DetectedField))))
+}
+
+// Describe says of a run that its text was searched, and for which patterns.
+func (d *Detector) Describe(run *model.Run) {
+	if d != nil {
+		run.Withheld, run.Notes = d.Withhold(run.Withheld), append(run.Notes, d.notes...)
+	}
 }
 
 // Detect returns the c1 text of [DetectedField] for some c1 text, or nil. Unless the value is whole, a

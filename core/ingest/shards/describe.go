@@ -50,7 +50,7 @@ func describe(run *sdk.RunWriter, shards []Shard, mixedVersions bool) ([]model.M
 	checkVersions(report, "system", systems)
 	checkVersions(report, "suite", suites)
 	checkVersions(report, "graph", graphs)
-	noteEvaluators(run, shards)
+	checkGrading(report, run, shards)
 	if len(shards) == 1 {
 		run.Figures = shards[0].Figures
 	} else if len(figures) > 0 {
@@ -85,7 +85,8 @@ func gatherNotes(shards []Shard, notesOf func(Shard) []model.Note) (notes []mode
 	}
 	for i, note := range notes {
 		// Rules look for these by their codes.
-		isSought := note.NeedsRule() || note.LimitsRules() || note.TellsOfCache() || note.Code == model.OpenEnd.Code || note.Code == model.Subset.Code
+		isSought := note.NeedsRule() || note.LimitsRules() || note.TellsOfCache() ||
+			slices.Contains([]string{model.OpenEnd.Code, model.Subset.Code, model.Pattern.Code, model.AttemptsInIDs.Code}, note.Code)
 		if len(shards) > 1 && !isSought {
 			notes[i] = inShards.With(model.List(holders[note.String()]), note)
 		}
@@ -99,9 +100,21 @@ func checkVersions(report func(model.Note), what string, versions []string) {
 	}
 }
 
-// noteEvaluators tells of an evaluator that one shard has only in other versions than another does.
-func noteEvaluators(run *sdk.RunWriter, shards []Shard) {
+// checkGrading reports a pattern or a metric's declared evaluator that differs between shards. Any other evaluator
+// that one shard has only in other versions than another does gets a note, since its version may follow the cases.
+func checkGrading(report func(model.Note), run *sdk.RunWriter, shards []Shard) {
 	var names []string
+	var runs []*model.Run
+	declared := map[string]bool{}
+	for _, s := range shards {
+		runs = append(runs, s.Run.Run)
+		for _, metric := range s.Metrics {
+			declared[metric.Evaluator] = true
+		}
+	}
+	if patterns := model.ChangedPatterns(runs...); len(patterns) > 0 {
+		report(versionsDiffer.With("patterns", model.List(patterns)))
+	}
 	for _, evaluator := range run.Evaluators {
 		sameName := func(other model.Versioned) bool { return other.Name == evaluator.Name }
 		if slices.ContainsFunc(shards, func(s Shard) bool {
@@ -110,7 +123,9 @@ func noteEvaluators(run *sdk.RunWriter, shards []Shard) {
 			names = appendNew(names, []string{evaluator.Name})
 		}
 	}
-	if len(names) > 0 {
+	if slices.ContainsFunc(names, func(name string) bool { return declared[name] }) {
+		report(versionsDiffer.With("evaluators", model.List(names)))
+	} else if len(names) > 0 {
 		run.AddNote(evaluatorsDiffer.With(model.List(names)))
 	}
 }

@@ -158,12 +158,16 @@ func (w *writer) hold(e *entry) {
 
 // release writes the events that were held, and returns the trace's id.
 func (w *writer) release(id string) string {
-	c := w.namer.Name(id, w.values)
+	c, started := w.namer.Name(id, w.values), false
 	for _, text := range w.held {
 		if event, err := model.ViewEvent(text); err == nil && string(event.Type) == model.RunStarted {
+			started = true
 			text = model.AppendEvent(nil, event.NodeID(), c.AddTo(event.Payload()), event.Seq(), canon.AppendString(nil, model.RunStarted))
 		}
 		w.run.AddEvent(text)
+	}
+	if !started && c.Attempt != "" {
+		w.unstarted.Add(c.ID)
 	}
 	return c.ID
 }

@@ -179,6 +179,9 @@ func (im *importer) report() {
 	if im.out.namer != nil {
 		im.out.namer.Report(run)
 	}
+	if im.out.unstarted.Count > 0 {
+		run.AddNote(model.AttemptsInIDs.With(im.out.unstarted.First))
+	}
 	if why := im.whyMaybeSplit(); why != "" {
 		run.AddNote(model.MaybeSplit.With(why))
 	}

@@ -27,6 +27,8 @@ type writer struct {
 	namer *ingest.CaseNamer // nil unless the pipeline names a case or tags
 
 	misnumbered, misdated, undated, doubts ingest.Tally
+	// unstarted has the attempts that lack a run_started event to carry their case.
+	unstarted ingest.Tally
 	// unanswered has the traces that end with an approval open, and unasked those that answer one of which
 	// they show no request.
 	unanswered, unasked ingest.Tally

@@ -154,7 +154,7 @@ func importPart(s *session.Session, plan *pipeline.Plan, p *Part, purpose host.P
 		plugin.RenderNotes(session.Pointers(run.Incomplete, run.Failures, run.Notes)...)
 	}
 	if b.Shards > 0 {
-		if err := mergeShards(s, p, b.Shards); err != nil {
+		if err := mergeShards(s, p, b.Shards, settings); err != nil {
 			return err
 		}
 	}

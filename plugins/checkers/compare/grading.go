@@ -18,6 +18,7 @@ var (
 
 	mixedGrading   = check.Define("compare.mixed_grading", "that {metric} means the same in {run} and {baseline}: they were graded differently, which mixed_grading accepts", "metric", "run", "baseline")
 	moreChecks     = check.Define("compare.more_checks", "that a loss in {metric} is the system's: the candidate had more checks to pass in {cases}", "metric", "cases")
+	otherPatterns  = check.Define("compare.other_patterns", "the two sides' importers had different patterns for {names}: import the baseline's files again with the candidate's patterns", "names")
 	gradingUnknown = check.Define("compare.grading_unknown", "that {run} and {baseline} were graded alike: only one of them records how", "run", "baseline")
 )
 
@@ -27,6 +28,9 @@ func (c *comparison) checkGrading(pairs *cases.Pairs, passes bool) (reasons []ch
 	// The first revision did not look at evaluators. Only its passes are taken back.
 	if name := pairs.ChangedEvaluator(c.candidate.Run, c.baseline.Run, c.Metric); name != "" && (c.block.Revision > 1 || passes) {
 		reasons = append(reasons, scorerule.Findings(otherEvaluator.With(name))...)
+		if patterns := model.ChangedPatterns(c.candidate.Run, c.baseline.Run); len(patterns) > 0 {
+			reasons = append(reasons, scorerule.Findings(otherPatterns.With(model.List(patterns)))...)
+		}
 	}
 	if model.PassMarksDiffer(c.candidate.Run, c.baseline.Run, c.Metric) {
 		reasons = append(reasons, scorerule.Findings(otherPassMark.With(c.Metric))...)

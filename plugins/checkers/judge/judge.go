@@ -41,6 +41,7 @@ var (
 	copied      = check.Define("judge.copied_labels", `the labels in "{labels}" are a copy of the judge's scores in "{metric}": set label_metric to the metric that holds people's labels`, "labels", "metric")
 	whichColumn = check.Define("judge.which_label_metric", `"{metric}" in the labels may be the judge's own verdicts, and they also have {others}: set label_metric to the one that holds people's labels, and leave any copy of the verdicts out with the importer's metrics`, "metric", "others")
 	maybeCopied = check.Define("judge.maybe_copied", `the labels have the judge's name and its verdict on every case, so they may be a copy: if people gave them, set label_metric = "{metric}"`, "metric")
+	otherGrader = check.Define("judge.other_verdicts", "the verdicts in {labels} are from the evaluator {evaluator}, and run {run} was graded by another, or by another version: have the present one grade the labelled answers", "labels", "evaluator", "run")
 	whichData   = check.Define("judge.which_data", `the labels come with verdicts of the judge: set labels_from = "other_data" if it was validated on those, or "this_run" if they are a sample of this run`)
 )
 
@@ -158,13 +159,29 @@ func findLabels(run *check.Run, block *check.Block[settings]) (*check.Run, *mode
 	}
 	_, hasVerdicts := labels.Metric(s.Metric)
 	sameFiles := labels == run || len(run.Sources) > 0 && slices.EqualFunc(labels.Sources, run.Sources, sameBytes) && labels.System == run.System
-	switch {
+	switch grader := model.OtherGrader(labels.Run, s.Metric, run.Run); {
 	case sameFiles && s.labelMetric() == s.Metric:
 		return nil, new(ownLabels.With(s.Metric))
+	case block.Revision > 1 && computedFrom(labels, s.labelMetric()) == computedFrom(run, s.Metric):
+		return nil, new(copied.With(s.labelMetric(), s.Metric))
+	case block.Revision > 1 && s.otherData() && grader != "":
+		return nil, new(otherGrader.With(labels.ID, grader, run.ID))
 	case !sameFiles && hasVerdicts && s.Drawn == 0 && s.labelMetric() != s.Metric && s.LabelsFrom == "auto":
 		return nil, new(whichData.With())
 	}
 	return labels, nil
+}
+
+// computedFrom returns the run and the metric that a derived metric is a function of. Any other metric is its own.
+func computedFrom(run *check.Run, metric string) [2]string {
+	for range model.MaxDerivingSteps {
+		inputs := run.Inputs()
+		if len(inputs) != 1 || !run.Derived.EveryCase || len(run.Derived.Metrics) != 1 {
+			break
+		}
+		run, metric = inputs[0], run.Derived.Metrics[0]
+	}
+	return [2]string{run.ID, metric}
 }
 
 // ownCopy returns a note if the labels may be the judge's own verdicts, copied to another file or column.

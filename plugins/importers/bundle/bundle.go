@@ -29,7 +29,7 @@ type settings struct {
 	Shards *int       `json:"shards" doc:"How many bundles there must be."`
 	Merge  bool       `json:"merge" default:"true" doc:"Whether runs of one system and suite in different bundles become one."`
 
-	MixedVersions bool `json:"allow_mixed_versions" doc:"Whether shards may give different versions of the system, suite or graph. If so, the run has a note and stays complete."`
+	MixedVersions bool `json:"allow_mixed_versions" doc:"Whether shards may give different versions of the system, suite, graph, evaluators or patterns. If so, the run has a note and stays complete."`
 }
 
 func (s *settings) Validate() error {

@@ -144,7 +144,8 @@ func (l *log) finish() error {
 	}
 	l.run.System, l.run.Suite, l.run.Evaluators = h.system(), h.suite, h.evaluators
 	if l.settings.Traces {
-		l.run.EventTypes, l.run.Withheld = eventTypes, l.detector.Withhold(l.settings.Keep.withheld())
+		l.run.EventTypes, l.run.Withheld = eventTypes, l.settings.Keep.withheld()
+		l.detector.Describe(&l.run.Run)
 	}
 	if err := l.checkMetadataKeys(); err != nil {
 		return err

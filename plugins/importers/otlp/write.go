@@ -345,7 +345,7 @@ func (w *writer) describe(r *run) {
 			r.Withheld = append(r.Withheld, field)
 		}
 	}
-	r.Withheld = w.timeline.detector.Withhold(r.Withheld)
+	w.timeline.detector.Describe(&r.Run)
 	for _, tool := range w.settings.UntracedTools {
 		r.AddNote(model.UntracedTool.With(tool))
 	}

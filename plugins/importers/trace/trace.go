@@ -116,7 +116,7 @@ func importTraces(ctx context.Context, in *sdk.Import, s settings) error {
 	if fit != nil {
 		fit.Attach(&run.Run, s.Graph[0].Name)
 	}
-	run.Withheld = options.Detector.Withhold(run.Withheld)
+	options.Detector.Describe(&run.Run)
 	run.System.Name, run.Suite.Name = s.System, s.Suite
 	run.EventTypes = slices.Compact(slices.Sorted(slices.Values(s.EventTypes)))
 	return nil

@@ -164,7 +164,7 @@ func (w *writer) finish() error {
 			run.Withheld = append(run.Withheld, field)
 		}
 	}
-	run.Withheld = w.detector.Withhold(run.Withheld)
+	w.detector.Describe(&run.Run)
 	for _, tool := range s.UntracedTools {
 		run.AddNote(model.UntracedTool.With(tool))
 	}
