@@ -17,7 +17,7 @@ import (
 )
 
 // lastReleasedFormat is the newest format version whose golden files -update must not rewrite.
-const lastReleasedFormat = 1
+const lastReleasedFormat = 2
 
 // TestGoldenBundles holds every build to the bundles, pages, records and pipelines of earlier ones.
 func TestGoldenBundles(t *testing.T) {
