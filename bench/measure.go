@@ -138,10 +138,10 @@ func install(requirement string) string {
 	return filepath.Join(venv, "bin")
 }
 
-// measure prints and returns the median run. It starts no more runs once they have taken three seconds.
+// measure prints and returns the median run. It starts no more runs once they have taken ten seconds.
 func (b *bench) measure(label string, code int, command []string) timing {
 	var runs []timing
-	for start := time.Now(); len(runs) == 0 || len(runs) < b.repeats && time.Since(start) < 3*time.Second; {
+	for start := time.Now(); len(runs) == 0 || len(runs) < b.repeats && time.Since(start) < 10*time.Second; {
 		runs = append(runs, b.once(label, code, command))
 	}
 	slices.SortFunc(runs, func(x, y timing) int { return cmp.Compare(x.wall, y.wall) })
