@@ -118,7 +118,7 @@ func TestCasesAddedAfterTheAnchorDoNotSlideUnseen(t *testing.T) {
 	p.exits(0, "run @pipeline.hcl")
 }
 
-func TestALargeBaselineIsCompressed(t *testing.T) {
+func TestALargeBaselineOrPageIsCompressed(t *testing.T) {
 	t.Parallel()
 	var events strings.Builder
 	random := rand.NewChaCha8([32]byte{})
@@ -135,7 +135,9 @@ checker "contract" "c" {
 	p.exits(0, "run @pipeline.hcl --out @run.evp")
 	p.exits(0, "promote @run.evp -f @pipeline.hcl --as main")
 	p.exits(0, "verify @baselines/main.evp")
-	for file, want := range map[string]bool{"run.evp": false, "baselines/main.evp": true} {
+	p.exits(0, "export @run.evp --to html --out @page.html")
+	p.mustSay(p.exits(0, "verify @page.html --json"), `"page": "checked"`)
+	for file, want := range map[string]bool{"run.evp": false, "baselines/main.evp": true, "page.html": true} {
 		b, err := bundle.Open(p.path(file))
 		if err != nil {
 			t.Fatal(err)

@@ -34,7 +34,7 @@ var files embed.FS
 
 // Render writes the page of a bundle that has been verified under pins.
 func Render(out io.Writer, b *bundle.Bundle, pins model.Pins) error {
-	zip := b.Zip()
+	carried := b.Evidence
 	if b.Page() == nil && !b.IsCompressed() {
 		file, err := scratch.Create()
 		if err != nil {
@@ -48,13 +48,15 @@ func Render(out io.Writer, b *bundle.Bundle, pins model.Pins) error {
 		if err != nil {
 			return err
 		}
-		zip = io.NewSectionReader(file, 0, size)
+		if carried, err = bundle.ReadEvidence(file, size); err != nil {
+			return err
+		}
 	}
-	if size := zip.Size(); size > MaxBundleSize {
+	if size := carried.Zip().Size(); size > MaxBundleSize {
 		return fmt.Errorf("the bundle is %d MiB, and a page carries at most %d MiB. Hand over the bundle itself with a markdown export, "+
 			"or make it smaller: keep fewer fields, redact large payloads, or split the pipeline", size>>20, MaxBundleSize>>20)
 	}
-	r, err := newReport(b, pins)
+	r, err := newReport(b, carried, pins)
 	if err != nil {
 		return err
 	}
@@ -77,7 +79,7 @@ func Render(out io.Writer, b *bundle.Bundle, pins model.Pins) error {
 	if err != nil {
 		return err
 	}
-	if err := htmlzip.Write(out, zip); err != nil {
+	if err := htmlzip.Write(out, carried.Zip()); err != nil {
 		return err
 	}
 	_, err = io.WriteString(out, "\n</body>\n</html>\n")

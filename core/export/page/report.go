@@ -87,7 +87,8 @@ func limit[T any](all []T, most int) limited[T] {
 	return limited[T]{shown, len(all) - len(shown)}
 }
 
-func newReport(b *bundle.Bundle, pins model.Pins) (r *report, err error) {
+// newReport describes a bundle. Carried is the copy of it in the page, whose entries may lie at other offsets.
+func newReport(b *bundle.Bundle, carried *bundle.Evidence, pins model.Pins) (r *report, err error) {
 	r = &report{Bundle: b, Pins: pins, Graph: graph.Of(b, pins)}
 	if r.Traces, err = surveyTraces(b.Runs); err != nil {
 		return nil, err
@@ -116,13 +117,13 @@ func newReport(b *bundle.Bundle, pins model.Pins) (r *report, err error) {
 		}
 	}
 	r.Rules, r.Argument = describePolicy(b, r.files, modules), argumentOf(r.Graph, b.Judgment, r.data.Drawing)
-	return r, r.fillIsland()
+	return r, r.fillIsland(carried)
 }
 
-func (r *report) fillIsland() error {
+func (r *report) fillIsland(carried *bundle.Evidence) error {
 	r.data.Runs = []islandRun{}
 	for i, run := range r.Runs {
-		extents, err := run.Extents()
+		extents, err := carried.Runs[i].Extents()
 		if err != nil {
 			return err
 		}
