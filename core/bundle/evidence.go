@@ -232,20 +232,3 @@ func (r *Run) eachLine(name string, use func(line []byte) error) error {
 		return nil
 	})
 }
-
-// EachDetail passes each attempt's kept fields to use, in the importer's order.
-func (r *Run) EachDetail(use func(model.Detail) error) error {
-	for _, name := range r.numbered(r.folder + detailsPrefix) {
-		err := r.eachLine(name, func(line []byte) error {
-			var detail model.Detail
-			if err := decode(name, line, &detail); err != nil {
-				return err
-			}
-			return use(detail)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}

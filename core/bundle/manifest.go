@@ -72,14 +72,23 @@ func IsInvalid(err error) bool {
 // decode reads c1 text into v. Writing v must give the same text, so that no
 // entry can show one reader what it hides from another.
 func decode(name string, text []byte, v any) error {
-	if len(text) > MaxValues && canon.Values(text) > MaxValues {
-		return invalid(name, "holds more than the limit of %d values; split the pipeline", MaxValues)
+	if err := checkValues(name, text); err != nil {
+		return err
 	}
 	switch err := canon.Unmarshal(text, v); {
 	case errors.Is(err, canon.ErrNotCanonical):
-		return invalid(name, "not in canonical form, or has fields that this version of evpipe does not know")
+		return invalid(name, notCanonical)
 	case err != nil:
 		return invalid(name, "%.300v", err)
+	}
+	return nil
+}
+
+const notCanonical = "not in canonical form, or has fields that this version of evpipe does not know"
+
+func checkValues(name string, text []byte) error {
+	if len(text) > MaxValues && canon.Values(text) > MaxValues {
+		return invalid(name, "holds more than the limit of %d values; split the pipeline", MaxValues)
 	}
 	return nil
 }
