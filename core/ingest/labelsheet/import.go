@@ -8,12 +8,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/check/draw"
 	"github.com/evpipe/evpipe/core/ingest/scorefile"
 	"github.com/evpipe/evpipe/core/ingest/table"
 	"github.com/evpipe/evpipe/core/model"
 	"github.com/evpipe/evpipe/core/sdk"
 )
+
+var copied = model.Define("labels.copied_sheet", "that {file} is another rater's: it has the same labels and notes as {first}, so it counts once. "+
+	`If two people did agree on every answer, rename each one's column to "label NAME"`, "file", "first")
 
 // Import reads filled sheets into one run. Each column of labels in each file is a rater, whom the run knows
 // only by a number. No text of a sheet is stored.
@@ -30,10 +34,18 @@ func Import(in *sdk.Import, settings scorefile.Settings) error {
 	}
 	run, raters := in.NewRun(settings.Path...), 0
 	run.System.Name, run.Suite.Name = settings.System, settings.Suite
+	files := map[string]string{} // by the digest of what was filled in
 	return in.EachFile(settings.Path, func(f sdk.File) error {
 		s, err := Read(func() (io.ReadCloser, error) { return scorefile.Open(in, f) }, options)
 		if err != nil {
 			return err
+		}
+		filled := s.digestOfFilled()
+		if first, isCopy := files[filled]; isCopy {
+			run.Notes = append(run.Notes, copied.With(f.Name, first))
+			return nil
+		} else if filled != "" {
+			files[filled] = f.Name
 		}
 		columns, err := s.labelColumns(named, settings.Ignore)
 		for _, column := range columns {
@@ -43,6 +55,26 @@ func Import(in *sdk.Import, settings scorefile.Settings) error {
 		}
 		return err
 	})
+}
+
+// digestOfFilled stands for all that people wrote in a sheet, however it is sorted or saved. It is "" for a blank one.
+func (s *Sheet) digestOfFilled() string {
+	var cells []string
+	for column, name := range s.Columns {
+		if IsGiven(name) {
+			continue
+		}
+		for _, row := range s.Rows {
+			if cell := row.Cells[column]; cell != "" {
+				cells = append(cells, fmt.Sprintf("%s %q %q", row.Item, scorefile.Fold(name), strings.ToLower(cell)))
+			}
+		}
+	}
+	if len(cells) == 0 {
+		return ""
+	}
+	slices.Sort(cells)
+	return canon.Digest([]byte(strings.Join(cells, "\n")))
 }
 
 // labelColumns returns the columns of labels. One that nobody used is left out, unless it is the only one.
