@@ -25,6 +25,7 @@ built="--evpipe-source $PWD/source --evpipe-commit $(git -C source rev-parse HEA
 chmod +x bin/go && cd origin && git init -q -b main && sh eval.sh
 evpipe init --gate results.csv --eval 'sh eval.sh' --ci github --one-job $built
 evpipe init --ci github $built && evpipe init --ci gitlab $built
+echo 'locals { floor = module.shared.floor }' >>pipeline.hcl
 echo "module \"shared\" { source = \"git::file://$rules?ref=v1\" }" >>pipeline.hcl && evpipe get
 git add -A && git commit -qm gate && git branch fresh
 evpipe run || evpipe promote latest --as main --as anchor
