@@ -28,7 +28,7 @@ func (r *Run) EachDetail(use func(model.Detail) error) error {
 	return nil
 }
 
-// parseDetail accepts what [canon.Unmarshal] does. A run can have millions of these lines, for which reflection is too slow.
+// parseDetail accepts what [canon.Unmarshal] does. A run can have millions of lines, too many for reflection.
 func parseDetail(checker *canon.Encoder, line []byte) (detail model.Detail, ok bool) {
 	if checker.Check(line) != nil {
 		return detail, false
