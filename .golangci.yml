@@ -12,6 +12,10 @@ linters:
     generated: strict
     presets:
       - std-error-handling
+    rules:
+      - linters: [staticcheck] # only some versions report it, so a nolint comment would fail the others
+        path: core/bundle/writer.go
+        text: ModifiedDate
 formatters:
   enable:
     - gofmt

@@ -143,7 +143,7 @@ func (w *Writer) put(e entry, stored zip.FileHeader, compressed io.Reader) error
 	header := &zip.FileHeader{
 		Name: e.Name, Method: stored.Method, CRC32: stored.CRC32, ReaderVersion: 20,
 		CompressedSize64: stored.CompressedSize64, UncompressedSize64: uint64(e.Size),
-		ModifiedDate: firstZipDay, //nolint:staticcheck // CreateRaw ignores Modified
+		ModifiedDate: firstZipDay, // CreateRaw ignores Modified
 	}
 	out, err := w.zip.CreateRaw(header)
 	if err != nil {
