@@ -1,19 +1,19 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/ed25519"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/evpipe/evpipe/core/canon"
 	"github.com/evpipe/evpipe/core/engine"
@@ -29,13 +29,11 @@ func (p project) graph(flags string) (g graph.Graph) {
 	p.t.Helper()
 	p.exits(0, "graph --out @graph.json "+flags)
 	text := testenv.ReadFile(p.t, p.path("graph.json"))
-	var value any
-	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(testenv.Root(p.t), "docs", "schemas", "evidence-graph.schema.json"))
-	if err = cmp.Or(err, json.Unmarshal(text, &value), json.Unmarshal(text, &g)); err == nil {
-		err = schema.Validate(value)
-	}
-	if err != nil {
-		p.t.Fatal(err)
+	validate := exec.Command(testenv.Tool(p.t, "go"), "run", "./internal/testkit/validate", "docs/schemas/evidence-graph.schema.json")
+	validate.Dir, validate.Stdin = testenv.Root(p.t), bytes.NewReader(text)
+	output, err := validate.CombinedOutput()
+	if err = cmp.Or(err, json.Unmarshal(text, &g)); err != nil {
+		p.t.Fatalf("%v\n%s", err, output)
 	}
 	held := map[string]bool{}
 	for _, n := range g.Nodes {
