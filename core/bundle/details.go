@@ -48,8 +48,10 @@ func parseDetail(checker *canon.Encoder, line []byte) (detail model.Detail, ok b
 		case `"case"`:
 			detail.Case, hasCase = text(value), true
 		case `"fields"`:
-			if hasFields = string(value) == "null"; value[0] == '{' {
-				detail.Fields, hasFields = map[string]string{}, true
+			isObject := value[0] == '{'
+			hasFields = isObject || string(value) == "null"
+			if isObject {
+				detail.Fields = map[string]string{}
 			}
 			for name, field := range canon.Members(value) {
 				detail.Fields[text(name)] = text(field)
