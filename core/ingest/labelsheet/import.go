@@ -57,7 +57,8 @@ func Import(in *sdk.Import, settings scorefile.Settings) error {
 	})
 }
 
-// digestOfFilled stands for all that people wrote in a sheet, however it is sorted or saved. It is "" for a blank one.
+// digestOfFilled stands for all that people wrote in a sheet, however it is sorted or its labels are spelt.
+// It is "" for a blank one.
 func (s *Sheet) digestOfFilled() string {
 	var cells []string
 	for column, name := range s.Columns {
@@ -65,9 +66,14 @@ func (s *Sheet) digestOfFilled() string {
 			continue
 		}
 		for _, row := range s.Rows {
-			if cell := row.Cells[column]; cell != "" {
-				cells = append(cells, fmt.Sprintf("%s %q %q", row.Item, scorefile.Fold(name), strings.ToLower(cell)))
+			cell := row.Cells[column]
+			if cell == "" {
+				continue
 			}
+			if label, ok := parseLabel(cell); ok {
+				cell = fmt.Sprint(label)
+			}
+			cells = append(cells, fmt.Sprintf("%s %q %q", row.Item, scorefile.Fold(name), strings.ToLower(cell)))
 		}
 	}
 	if len(cells) == 0 {
